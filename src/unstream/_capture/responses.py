@@ -1,0 +1,103 @@
+"""A capture, read as the responses in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from .._errors import UnstreamError
+from .._merger import Merger
+from .._protocols import recognise
+from .._protocols.base import MALFORMED
+from .framing import BOUNDARY, Framing, unreadable
+from .sse import Events
+from .values import Values
+
+_PIECE = 2**16
+#: What may come before the body: a byte-order mark, and the header blocks of `curl -i`.
+_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:HTTP/.*\n(?:[\w-]+:.*\n)*\s*\n\s*)*")
+
+
+class Response:
+    """One response of a capture."""
+
+    def __init__(self, merger: Merger) -> None:
+        self.merger = merger
+        #: Whether the capture stops in the middle of one of its chunks.
+        self.cut = False
+        #: The line on which the next response starts, if one does.
+        self.next_at: int | None = None
+
+
+def read_responses(pieces: Iterable[Any], new_merger: Callable[[], Merger] = Merger) -> Iterator[Response]:
+    """Each response in turn, and at least one. Only the response at hand is held in memory."""
+    data = _as_bytes(pieces)
+    framing, head = _recognise_framing(data)
+    response, after_boundary = Response(new_merger()), False
+    for chunk in chain(chain.from_iterable(map(framing.feed, chain([head], data))), framing.close()):
+        if chunk is BOUNDARY:
+            after_boundary = bool(response.merger.log.position)
+            continue
+        if _opens_another(response.merger, chunk, after_boundary):
+            response.next_at = framing.line
+            yield response
+            response, after_boundary = Response(new_merger()), False
+        try:
+            response.merger.add(chunk)
+        except UnstreamError as error:
+            raise UnstreamError(f"line {framing.line}, {error}") from None
+    if not response.merger.log.position:
+        raise UnstreamError(f"no chunks: {_why_empty(framing, head)}")
+    response.cut = framing.cut
+    yield response
+
+
+def _opens_another(merger: Merger, chunk: Any, after_boundary: bool) -> bool:
+    if type(chunk) is not dict:
+        return False
+    protocol = merger.protocol
+    try:
+        if protocol is not None and protocol.is_followed_by(chunk):
+            return True
+        if after_boundary and chunk.get("choices") == []:
+            return "prompt_filter_results" in chunk  # otherwise a late report of usage or cost
+        if after_boundary:
+            return recognise(chunk) is not None or "error" in chunk
+        return protocol is not None and not protocol.claims(chunk) and protocol.ended and bool(recognise(chunk))
+    except MALFORMED:
+        return False
+
+
+def _as_bytes(pieces: Iterable[Any]) -> Iterator[bytes]:
+    for position, piece in enumerate(pieces, 1):
+        if isinstance(piece, str):
+            piece = piece.encode("utf-8", "surrogatepass")
+        elif not isinstance(piece, (bytes, bytearray, memoryview)):
+            raise UnstreamError(f"piece {position}: expected bytes, got {type(piece).__name__}")
+        for at in range(0, len(piece), _PIECE):
+            yield bytes(piece[at : at + _PIECE])
+
+
+def _recognise_framing(data: Iterator[bytes]) -> tuple[Framing, bytes]:
+    """The framing, and the start of the body."""
+    start = bytearray()
+    for piece in data:
+        start += piece
+        if len(start) >= _PIECE:
+            break
+    skipped = _PREAMBLE.match(start).end()  # type: ignore[union-attr]
+    line, head = start.count(b"\n", 0, skipped), bytes(start[skipped:])
+    if b"\0" in head[:16] or head.startswith((b"\xff", b"\xfe", b"\x1f\x8b")):
+        raise unreadable(line + 1, UnicodeError())
+    if head.startswith(b"<"):
+        raise UnstreamError(f"line {line + 1}: an HTML page, not a stream; a proxy or a wrong URL answered")
+    bare = head.startswith((b"{", b"[")) and b"\ndata:" not in head
+    return Values(line) if bare else Events(line), head
+
+
+def _why_empty(framing: Framing, head: bytes) -> str:
+    if not head.strip():
+        return "the input is empty"
+    return "the input holds no whole `data:` line or JSON chunk" + (", from line 1 on" if framing.cut else "")

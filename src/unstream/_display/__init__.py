@@ -1,0 +1,1 @@
+"""Spans and responses as people read them."""

@@ -1,0 +1,119 @@
+"""The merge of one stream: finds its protocol, feeds it and takes snapshots."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import Any
+
+from ._adapters import wire
+from ._errors import MAX_ENTRIES, UnstreamError
+from ._merge.log import Log, Notes
+from ._plain import Json, plain
+from ._protocols import Chat, recognise
+from ._protocols.base import MALFORMED, Protocol, error_in
+
+#: Text pieces are joined into blocks after this many chunks, which keeps memory close to the text's size.
+COMPACT_EVERY = 1024
+_MARKS = ("choices", "id", "object", "type", "model", "usage", "error", "event")
+
+
+class Merger:
+    def __init__(self, log: Log | None = None) -> None:
+        self.log = log or Log()
+        self.protocol: Protocol | None = None
+        self._feed: Callable[[Iterable[Any]], None] | None = None
+        #: Copies of the first chunks, for as long as they leave the protocol open.
+        self._waiting: list[tuple[int, Json]] = []
+        self._snapshot_at = 0
+
+    def add(self, chunk: Any) -> None:
+        (self._feed or self._feed_first)((chunk,))
+        if not self.log.position % COMPACT_EVERY:
+            self.log.compact()
+
+    def extend(self, chunks: Iterable[Any]) -> None:
+        chunks, log = iter(chunks), self.log
+        while True:
+            full = log.position + COMPACT_EVERY
+            (self._feed or self._feed_first)(islice(chunks, COMPACT_EVERY))
+            if log.position < full:
+                return
+            log.compact()
+
+    def result(self) -> Json:
+        self.log.repairs = Notes()
+        self._snapshot_at = self.log.position
+        protocol = self._current()
+        return protocol.result() if protocol else {}
+
+    def final(self) -> Json:
+        """The last result, which takes the merger's own values in place of copies."""
+        if not self.log.position:
+            raise UnstreamError("no chunks: the stream was empty")
+        self.log.copy = _same
+        return self.result()
+
+    @property
+    def error(self) -> Any:
+        """The in-band error, if there was one."""
+        protocol = self._current()
+        return protocol and protocol.error
+
+    @property
+    def complete(self) -> bool:
+        return self.protocol is not None and self.protocol.error is None and self.protocol.ended
+
+    @property
+    def notes(self) -> list[str]:
+        if self._snapshot_at != self.log.position:
+            self.result()
+        return self.log.notes.lines() + self.log.repairs.lines()
+
+    def _feed_first(self, chunks: Iterable[Any]) -> None:
+        chunks, log = iter(chunks), self.log
+        for chunk in chunks:
+            log.position += 1
+            try:
+                sent = wire(chunk)
+                kind = recognise(sent) or self._wait(sent)
+            except MALFORMED as error:
+                raise log.refusal(error) from None
+            if kind is not None:
+                self.protocol = self._open(kind)
+                self._feed = self.protocol.feed
+                self._waiting.clear()
+                log.position -= 1
+                self._feed((chunk,))
+                self._feed(chunks)
+                return
+
+    def _wait(self, sent: Json) -> type[Protocol] | None:
+        if sent.get("choices"):
+            return Chat
+        if sent and not any(sent.get(key) is not None for key in _MARKS) and error_in(sent) is None:
+            raise UnstreamError("an object without choices, type or id is not a chunk")
+        if len(self._waiting) == MAX_ENTRIES:
+            raise UnstreamError(f"the first {MAX_ENTRIES:,} chunks belong to no known protocol")
+        self._waiting.append((self.log.position, plain(sent)))
+        return None
+
+    def _open(self, kind: type[Protocol]) -> Protocol:
+        protocol, log, position = kind(self.log, recognise), self.log, self.log.position
+        try:
+            for waited_at, sent in self._waiting:
+                log.position = waited_at - 1
+                protocol.feed((sent,))
+        finally:
+            log.position = position
+        return protocol
+
+    def _current(self) -> Protocol | None:
+        """The protocol at work or, where the chunks so far leave it open, a reading of them as chat."""
+        if self.protocol is None and any(sent.get("type") is None or error_in(sent) for _, sent in self._waiting):
+            return self._open(Chat)
+        return self.protocol
+
+
+def _same(value: Any) -> Any:
+    return value

@@ -1,0 +1,127 @@
+"""Any protocol's request or response as messages of typed parts, in OpenTelemetry's GenAI form.
+
+A message is `{role, parts}`, with a `finish_reason` on output. The parts are `text`, `reasoning` and
+`refusal` with `content`; `tool_call` with `id`, `name` and `arguments`; `tool_call_response` with `id`
+and `response`. Any other part is passed on as it is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ._plain import Json, dig, objects
+
+_TEXT = ("text", "input_text", "output_text")
+
+
+def input_messages(request: Json) -> list[Json]:
+    conversation = next((request[key] for key in ("messages", "input", "prompt") if request.get(key)), None)
+    if conversation is None:
+        conversation = request.get("additional_messages") or dig(request, "thread", "messages") or []
+    entries = conversation if type(conversation) is list else [conversation]
+    return [_message(entry if type(entry) is dict else {"role": "user", "content": entry}) for entry in entries]
+
+
+def system_parts(request: Json) -> list[Json]:
+    """Instructions that the protocol keeps outside the conversation."""
+    return list(_content(request.get("system") or request.get("instructions")))
+
+
+def output_messages(protocol: str, output: Json | None) -> list[Json]:
+    """One message for each choice. The other protocols have a single one."""
+    if not output:
+        return []
+    if protocol in ("chat", "completions"):
+        return [
+            _answer(_parts(choice.get("message") or {"content": choice.get("text")}), choice.get("finish_reason"))
+            for choice in objects(output.get("choices"))
+        ]
+    return [_SINGLE[protocol](output)] if protocol in _SINGLE else []
+
+
+def _answer(parts: Iterator[Json], finish_reason: Any) -> Json:
+    return {"role": "assistant", "parts": list(parts), "finish_reason": finish_reason}
+
+
+def _from_responses(output: Json) -> Json:
+    parts = (part for item in objects(output.get("output")) for part in _parts(item))
+    status = None if output.get("status") in ("in_progress", "queued") else output.get("status")
+    return _answer(parts, dig(output, "incomplete_details", "reason") or status)
+
+
+def _from_assistants(run: Json) -> Json:
+    calls = [{"tool_calls": dig(step, "step_details", "tool_calls")} for step in objects(run.get("steps"))]
+    parts = (part for entry in calls + objects(run.get("messages")) for part in _parts(entry))
+    return _answer(parts, None if run.get("status") in ("in_progress", "queued") else run.get("status"))
+
+
+_SINGLE: dict[str, Callable[[Json], Json]] = {
+    "responses": _from_responses,
+    "assistants": _from_assistants,
+    "anthropic": lambda message: _answer(_content(message.get("content")), message.get("stop_reason")),
+}
+
+
+def _message(entry: Json) -> Json:
+    role = entry.get("role") or ("tool" if str(entry.get("type")).endswith("_output") else "assistant")
+    return {"role": role, "parts": list(_parts(entry))}
+
+
+def _parts(entry: Json) -> Iterator[Json]:
+    """The parts of a message, or the one part that a Responses item is."""
+    if entry.get("type") not in (None, "message"):
+        yield from _part(entry)
+    elif entry.get("role") == "tool":
+        yield {"type": "tool_call_response", "id": entry.get("tool_call_id"), "response": entry.get("content")}
+    else:
+        thought = entry.get("reasoning_content") or entry.get("reasoning")
+        if thought := _text_in(thought or entry.get("reasoning_details") or entry.get("thinking_blocks")):
+            yield {"type": "reasoning", "content": thought}
+        yield from _content(entry.get("content") or dig(entry, "audio", "transcript"))
+        if entry.get("refusal"):
+            yield {"type": "refusal", "content": entry["refusal"]}
+        for call in objects(entry.get("tool_calls")):
+            member = call.get("function") or call.get("custom") or call.get(call.get("type", "")) or {}
+            yield _call(call.get("id"), member, call.get("type"))
+        if type(entry.get("function_call")) is dict:
+            yield _call(None, entry["function_call"], "function")
+
+
+def _content(content: Any) -> Iterator[Json]:
+    for part in content if type(content) is list else [content]:
+        if type(part) is dict:
+            yield from _part(part)
+        elif part or part == 0:
+            yield {"type": "text", "content": str(part)}
+
+
+def _part(part: Json) -> Iterator[Json]:
+    kind = str(part.get("type"))
+    if kind in _TEXT:
+        yield {"type": "text", "content": _text_in(part.get("text"))}
+    elif kind in ("thinking", "reasoning"):
+        if thought := _text_in(part.get("thinking") or part.get("content") or part.get("summary")):
+            yield {"type": "reasoning", "content": thought}
+    elif kind == "refusal":
+        yield {"type": "refusal", "content": part.get("refusal")}
+    elif kind.endswith(("_call", "tool_use")):
+        yield _call(part.get("call_id") or part.get("id"), part, kind)
+    elif kind.endswith(("_call_output", "tool_result")):
+        call_id = part.get("call_id") or part.get("tool_use_id")
+        yield {"type": "tool_call_response", "id": call_id, "response": part.get("output", part.get("content"))}
+    else:
+        yield part
+
+
+def _call(call_id: Any, member: Json, kind: Any) -> Json:
+    arguments = next((member[key] for key in ("arguments", "input", "action", "code") if key in member), None)
+    return {"type": "tool_call", "id": call_id, "name": member.get("name") or kind, "arguments": arguments}
+
+
+def _text_in(value: Any) -> str:
+    if type(value) is list:
+        return "\n\n".join(filter(None, map(_text_in, value)))
+    if type(value) is dict:
+        return _text_in(value.get("text") or value.get("thinking") or value.get("summary") or value.get("value"))
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,190 @@
+"""Chat completions: the walk from a chunk down to the slots that its fragments belong in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from operator import itemgetter
+from typing import Any, ClassVar
+
+from .._adapters import Shape, wire
+from .._errors import UnstreamError
+from .._merge.log import Log
+from .._merge.record import Keyed, Path, Slot, as_list
+from .._plain import Json, dig, plain, view
+from .base import MALFORMED, Protocol, error_in
+from .chat_rules import ENVELOPE
+from .choice import Choice
+from .closing import ClosingUsage, has_output
+
+_CHUNK = Shape("choices")
+_CHOICE = Shape("index", "delta", "finish_reason", "logprobs")
+_DELTA = Shape("content", "tool_calls", "role", "refusal", "function_call")
+_FRAGMENT = Shape("index", "function", "id", "type")
+_FUNCTION = Shape("arguments", "name")
+
+_IDENTITY = ("id", "created", "model")
+_UNWATCHED = frozenset({"choices", "object", "obfuscation", "p"})
+_MARKS = frozenset({"choices", "id", "object", "model", "usage", "error", "type"})
+
+
+class Chat(Protocol):
+    name = "chat"
+    rules = ENVELOPE
+    object: ClassVar[str] = "chat.completion"
+    choice: ClassVar[Callable[[Log], Choice]] = Choice
+
+    def __init__(self, log: Log, recognise: Callable[[Json], type[Protocol] | None]) -> None:
+        Protocol.__init__(self, log, recognise)
+        self.choices = Keyed(log, type(self).choice, "choices")
+        self._closing = ClosingUsage()
+        # The envelope is merged only when it differs from the last in its size or its watched fields.
+        self._size = -1
+        self._watch: Callable[[Json], Any] = len
+        self._watched: Any = None
+        self._latest_id: tuple[Any, int] = (None, 0)
+
+    @staticmethod
+    def claims(sent: Json) -> bool:
+        choices = sent.get("choices")
+        if choices and isinstance(choices, (list, tuple)):
+            choice = _CHOICE.read(choices[0])
+            if choice["delta"] is not None or choice.get("message") is not None:
+                return True
+        return sent.get("object") == "chat.completion.chunk"
+
+    def feed(self, chunks: Iterable[Any]) -> None:
+        """Runs on every token, so it reads the usual fields in line and leaves the rest to the tables."""
+        log, choices = self.log, self.choices.entries
+        for chunk in chunks:
+            log.position += 1
+            try:
+                if type(chunk) in _CHUNK.literal:
+                    sent = chunk.__dict__ | extra if (extra := chunk.__pydantic_extra__) else chunk.__dict__
+                else:
+                    sent = chunk if type(chunk) is dict else _CHUNK.unframed(chunk)
+                parts = sent.get("choices")
+                try:
+                    same = len(sent) == self._size and self._watch(sent) == self._watched
+                except KeyError:
+                    same = False
+                if not (same and parts):
+                    parts = self._add_envelope(sent if parts else wire(sent))
+
+                for part in parts:
+                    literal = type(part) in _CHOICE.literal and not part.__pydantic_extra__
+                    sent = part.__dict__ if literal else _CHOICE.read(part)
+                    choice = choices.get(sent["index"]) or self.choices.at(sent["index"])
+                    part = sent["delta"]
+                    if sent["finish_reason"] or sent["logprobs"] or len(sent) > 4:
+                        part = self._add_choice(choice, sent)
+
+                    literal = type(part) in _DELTA.literal and not part.__pydantic_extra__
+                    sent = part.__dict__ if literal else _DELTA.read(part)
+                    if piece := sent["content"]:
+                        (choice.content.append if type(piece) is str else choice.content.add)(piece)
+                    if sent["role"] or sent["refusal"] or sent["function_call"] or len(sent) > 5:
+                        choice.message.add(sent)
+                    if not (fragments := sent["tool_calls"]):
+                        continue
+
+                    calls = choice.calls
+                    for part in fragments if type(fragments) is list else as_list(fragments):
+                        literal = type(part) in _FRAGMENT.literal and not part.__pydantic_extra__
+                        sent = part.__dict__ if literal else _FRAGMENT.read(part)
+                        part = sent["function"]
+                        literal = type(part) in _FUNCTION.literal and not part.__pydantic_extra__
+                        function = part.__dict__ if literal else _FUNCTION.read(part)
+                        call, piece = calls.holders.get(sent["index"]), function["arguments"]
+                        news = sent["id"] or function["name"] or len(sent) > 4 or len(function) > 2
+                        if news or call is None or type(piece) is not str or not (call.type and call.body):
+                            calls.place(sent)
+                        else:
+                            calls.touched = call
+                            call.arguments.append(piece)
+            except MALFORMED as error:
+                raise log.refusal(error) from None
+
+    def _add_envelope(self, sent: Json) -> Any:
+        """Merge all that lies outside the choices, and return the choices."""
+        parts = sent.get("choices") or ()
+        if not isinstance(parts, (list, tuple)):
+            raise UnstreamError(f"choices must be a list, got {type(parts).__name__}")
+        if not parts:
+            if sent.get("type") is not None and sent.get("usage") is None:
+                self.add_unknown(sent)
+                return parts
+            self.refuse_foreign(sent)
+            if not any(sent.get(key) is not None for key in _MARKS):
+                self.log.note("a chunk had none of the usual fields; its own were kept")
+        self.root.add(sent)
+        fields = self.root.fields
+        if (error := error_in(sent) or dig(fields, "x_groq", "error")) is not None:
+            self.fail(error)
+        reported = (sent.get("usage") and "usage" in fields) or (sent.get("x_groq") and dig(fields, "x_groq", "usage"))
+        self._closing.see(bool(reported), parts, self.log)
+
+        self._size = -1
+        if not (reported or self._closing.seen):
+            keys = [key for key in sent if key not in _UNWATCHED and not (key in _IDENTITY and fields.get(key))]
+            self._watch = itemgetter(*keys) if keys else len
+            self._watched = self._watch(sent | {key: plain(sent[key]) for key in keys if sent[key]})
+            self._size = len(sent)
+        return [part for part in parts if part is not None]
+
+    def _add_choice(self, choice: Choice, sent: Json) -> Any:
+        """Merge all that lies outside the delta, and return the delta."""
+        delta = sent["delta"]
+        if delta is None and sent.get("text") is not None and not choice.is_blank:
+            self.refuse_foreign({"choices": [sent]})
+        choice.add(sent)
+        if sent.get("error") or sent["finish_reason"] == "error":
+            self.fail(plain(sent.get("error")) or {"message": "the finish reason was error"})
+        if delta is None and sent.get("message") and choice.is_blank:
+            self.log.note("a choice had a whole message and no delta; taken as the delta")
+            return sent["message"]
+        return delta
+
+    @property
+    def ended(self) -> bool:
+        choices = self.choices.entries.values()
+        return bool(choices) and (self._closing.seen or all(c.fields.get("finish_reason") for c in choices))
+
+    def result(self) -> Json:
+        ended, envelope = self.ended, self.root.value()
+        result = {key: envelope.pop(key) for key in _IDENTITY[:1] if key in envelope}
+        result["object"] = self.object
+        result.update({key: envelope.pop(key) for key in _IDENTITY[1:] if key in envelope})
+        result["choices"] = [choice.entry(index, ended) for index, choice in self.choices.ordered()]
+        result.update(envelope)
+        _lift_usage(result)
+        return self.with_error(result)
+
+    def is_followed_by(self, sent: Json) -> bool:
+        """A new id opens a new response once this one has ended, or if it comes with a fresh role."""
+        new, (old, repeats) = sent.get("id"), self._latest_id
+        parts = sent.get("choices")
+        if not (new and isinstance(parts, list) and parts):
+            return False
+        self._latest_id = (new, repeats + 1 if new == old else 0)
+        if new == old or old is None:
+            return False
+        delta = view(view(parts[0]).get("delta") or {})
+        if self.error is not None or self.ended:
+            return has_output(parts) or bool(delta.get("role") and not sent.get("usage"))
+        return repeats > 0 and bool(delta.get("role")) and not has_output(parts)
+
+    def walk(self) -> Iterator[tuple[Path, Slot]]:
+        return self.choices.walk(("choices",))
+
+
+def _lift_usage(result: Json) -> None:
+    """Move usage that was reported somewhere else to where the non-streamed response has it."""
+    if type(extension := result.get("x_groq")) is dict:
+        for key in ("usage", "usage_breakdown"):
+            if extension.get(key) and result.setdefault(key, extension[key]) == extension[key]:
+                del extension[key]
+        if not extension:
+            del result["x_groq"]
+    if "usage" not in result:
+        if reporters := [choice for choice in result["choices"] if "usage" in choice]:
+            result["usage"] = reporters[-1].pop("usage") if len(reporters) == 1 else plain(reporters[-1]["usage"])
