@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import wrapt
 
@@ -38,7 +38,7 @@ def make_tracer(sink: Sinks, include_usage: bool, *extensions: Callable[[Any], N
 def track(vendor: Vendor, client: T, tracer: Tracer) -> T:
     """Hook `client` in place. Tracking it again adds the sinks that it does not have yet."""
     if vendor is LITELLM and callable(client) and not isinstance(client, type):
-        return _track_function(client, tracer)
+        return cast(T, _track_function(client, tracer))
     if isinstance(client, type) or not vendor.owns(client):
         other = next((each.name for each in VENDORS if each.owns(client)), None)
         hint = f"; use track_{other}" if other else ""

@@ -10,8 +10,9 @@ from ._adapters import wire
 from ._errors import MAX_ENTRIES, UnstreamError
 from ._merge.log import Log, Notes
 from ._plain import Json, plain
-from ._protocols import Chat, recognise
+from ._protocols import recognise
 from ._protocols.base import MALFORMED, Protocol, error_in
+from ._protocols.chat import Chat
 
 #: Text pieces are joined into blocks after this many chunks, which keeps memory close to the text's size.
 COMPACT_EVERY = 1024

@@ -115,7 +115,10 @@ def _part(part: Json) -> Iterator[Json]:
 
 
 def _call(call_id: Any, member: Json, kind: Any) -> Json:
-    arguments = next((member[key] for key in ("arguments", "input", "action", "code") if key in member), None)
+    key = next((key for key in ("arguments", "input", "action", "code") if key in member), "arguments")
+    arguments = member.get(key)
+    if key != "arguments" and isinstance(arguments, str) and not str(kind).endswith("tool_use"):
+        arguments = {key: arguments}  # free text, such as code, which was never meant to be JSON
     return {"type": "tool_call", "id": call_id, "name": member.get("name") or kind, "arguments": arguments}
 
 

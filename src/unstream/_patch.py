@@ -30,6 +30,9 @@ class Patches:
         self._made.append((owner, name, vars(owner).get(name, _ABSENT), patched))
         setattr(owner, name, patched)
 
+    def replace(self, module: Any, name: str, function: Callable[..., Any]) -> None:
+        self.wrap(module, name, lambda _, __, args, kwargs: function(*args, **kwargs))
+
     def undo(self) -> None:
         """Restore each name. Where someone has since wrapped or kept our wrapper, it passes calls through."""
         self.active = False

@@ -7,6 +7,10 @@ from typing import Any, Literal, Protocol
 
 Status = Literal["ok", "error", "cancelled", "abandoned"]
 
+#: The key in `Span.context` that is set when the SDK emits a span of its own: to the tracer provider that
+#: it was given, or to `None` for the global one.
+SDK_TRACER_PROVIDER = "sdk_tracer_provider"
+
 
 @dataclass(eq=False)
 class Span:

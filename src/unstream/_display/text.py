@@ -20,5 +20,7 @@ def facts(span: Span) -> list[str]:
     if span.time_to_first_chunk is not None:
         found.append(f"first chunk {span.time_to_first_chunk:.2f} s")
     if span.usage:
-        found.append(f"{span.usage.get('prompt_tokens', '?')} tokens in, {span.usage.get('completion_tokens', '?')} out")
+        found.append(
+            f"{span.usage.get('prompt_tokens', '?')} tokens in, {span.usage.get('completion_tokens', '?')} out"
+        )
     return found

@@ -52,6 +52,13 @@ class Arguments(Text):
         Text.compact(self)
         self._size += len(self.blocks[-1])
 
+    @property
+    def restating(self) -> bool:
+        """Whether there are several pieces, and each has started with the one before it."""
+        if self.pieces:
+            self.compact()
+        return self._longest is not None and len(self._longest) < self._size
+
     def closed(self) -> Json | None:
         """The object with which the text ends, if it ends with a whole one. Reads each character once."""
         if self.pieces:
@@ -76,7 +83,7 @@ class Arguments(Text):
     def repaired(self, finished: bool) -> str:
         """The arguments. `finished` says that the model was not cut off."""
         text = self.joined()
-        growing = self._longest if finished and self._longest and len(self._longest) < len(text) else None
+        growing = self._longest if finished and self.restating else None
         if (growing or _SEAM.search(text)) and parse_object(text) is None:
             if once := _said_once(text):
                 self.log.repairs.add("arguments were resent or followed a {} placeholder; kept once", self.opened)

@@ -90,7 +90,7 @@ class Content(Text):
     def walk(self, path: Path) -> Iterator[tuple[Path, Slot]]:
         yield path, self
         if self._parts is not None:
-            yield from self._parts.walk(path)
+            yield from ((path, slot) for _, slot in self._parts.walk(path))
 
 
 _PART = Rules({**dict.fromkeys(_BODIES, into(Content)), "type": first, "signature": first, "*": last})

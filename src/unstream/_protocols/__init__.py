@@ -10,14 +10,12 @@ from .completions import Completions
 from .messages import Messages
 from .responses import Responses
 
-PROTOCOLS: dict[str, type[Protocol]] = {
-    protocol.name: protocol for protocol in (Chat, Completions, Responses, Messages, Assistants)
-}
+PROTOCOLS: tuple[type[Protocol], ...] = (Chat, Completions, Responses, Messages, Assistants)
 
 
 def recognise(sent: Json) -> type[Protocol] | None:
     """The protocol of a chunk, or `None` for one that several could send, such as an error or a ping."""
-    for protocol in PROTOCOLS.values():
+    for protocol in PROTOCOLS:
         if protocol.claims(sent):
             return protocol
     return None

@@ -10,11 +10,11 @@ from .._adapters import Shape, wire
 from .._errors import UnstreamError
 from .._merge.log import Log
 from .._merge.record import Keyed, Path, Slot, as_list
-from .._plain import Json, dig, plain, view
+from .._plain import Json, dig, plain
 from .base import MALFORMED, Protocol, error_in
 from .chat_rules import ENVELOPE
 from .choice import Choice
-from .closing import ClosingUsage, has_output
+from .bounds import ClosingUsage, Openings
 
 _CHUNK = Shape("choices")
 _CHOICE = Shape("index", "delta", "finish_reason", "logprobs")
@@ -31,17 +31,17 @@ class Chat(Protocol):
     name = "chat"
     rules = ENVELOPE
     object: ClassVar[str] = "chat.completion"
-    choice: ClassVar[Callable[[Log], Choice]] = Choice
+    choice: ClassVar[type[Choice]] = Choice
 
     def __init__(self, log: Log, recognise: Callable[[Json], type[Protocol] | None]) -> None:
         Protocol.__init__(self, log, recognise)
-        self.choices = Keyed(log, type(self).choice, "choices")
+        self.choices = Keyed(log, self.choice, "choices")
         self._closing = ClosingUsage()
+        self._openings = Openings()
         # The envelope is merged only when it differs from the last in its size or its watched fields.
         self._size = -1
         self._watch: Callable[[Json], Any] = len
         self._watched: Any = None
-        self._latest_id: tuple[Any, int] = (None, 0)
 
     @staticmethod
     def claims(sent: Json) -> bool:
@@ -160,18 +160,7 @@ class Chat(Protocol):
         return self.with_error(result)
 
     def is_followed_by(self, sent: Json) -> bool:
-        """A new id opens a new response once this one has ended, or if it comes with a fresh role."""
-        new, (old, repeats) = sent.get("id"), self._latest_id
-        parts = sent.get("choices")
-        if not (new and isinstance(parts, list) and parts):
-            return False
-        self._latest_id = (new, repeats + 1 if new == old else 0)
-        if new == old or old is None:
-            return False
-        delta = view(view(parts[0]).get("delta") or {})
-        if self.error is not None or self.ended:
-            return has_output(parts) or bool(delta.get("role") and not sent.get("usage"))
-        return repeats > 0 and bool(delta.get("role")) and not has_output(parts)
+        return self._openings.opens_another(sent, self.choices.entries, self.error is not None or self._closing.seen)
 
     def walk(self) -> Iterator[tuple[Path, Slot]]:
         return self.choices.walk(("choices",))

@@ -29,17 +29,18 @@ FUNCTIONS = {
 }
 
 #: litellm takes settings and the secrets of every cloud in one set of arguments, so only these are recorded.
-RECORDED = frozenset(
-    """
-    model messages input prompt suffix instructions system previous_response_id conversation
-    tools tool_choice parallel_tool_calls functions function_call max_tool_calls web_search_options
-    response_format text text_format modalities audio prediction include truncation background store
-    stream stream_options n best_of echo stop seed temperature top_p top_k min_p logit_bias logprobs top_logprobs
-    max_tokens max_completion_tokens max_output_tokens presence_penalty frequency_penalty repetition_penalty
-    reasoning reasoning_effort thinking verbosity service_tier safety_settings context_management output_config
-    user safety_identifier prompt_cache_key prompt_cache_retention extra_body custom_llm_provider api_version
-    """.split()
-)
+RECORDED = frozenset({
+    "model", "messages", "input", "prompt", "suffix", "instructions", "system", "previous_response_id", "conversation",
+    "tools", "tool_choice", "parallel_tool_calls", "functions", "function_call", "max_tool_calls", "web_search_options",
+    "response_format", "text", "text_format", "modalities", "audio", "prediction", "include", "truncation",
+    "background", "store", "stream", "stream_options", "n", "best_of", "echo", "stop", "seed",
+    "temperature", "top_p", "top_k", "min_p", "logit_bias", "logprobs", "top_logprobs",
+    "max_tokens", "max_completion_tokens", "max_output_tokens",
+    "presence_penalty", "frequency_penalty", "repetition_penalty",
+    "reasoning", "reasoning_effort", "thinking", "verbosity", "service_tier", "safety_settings", "context_management",
+    "output_config", "user", "safety_identifier", "prompt_cache_key", "prompt_cache_retention",
+    "extra_body", "custom_llm_provider", "api_version",
+})  # fmt: skip
 
 
 class LiteLLM(Vendor):
@@ -53,7 +54,8 @@ class LiteLLM(Vendor):
     def modules(self) -> Iterable[str]:
         return [self.package]
 
-    hook_module = hook_client
+    def hook_module(self, module: Any, hook: Hook) -> None:
+        self.hook_client(module, hook)
 
 
 def requests_of(function: Callable[..., Any], name: str) -> MakeRequest:

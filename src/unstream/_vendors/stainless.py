@@ -10,17 +10,13 @@ from typing import Any
 
 from .._plain import Json, Unread, view
 from .._report import warn_missing
-from .._span import Sink
+from .._span import SDK_TRACER_PROVIDER, Sink
 from .._tracing.call import Call
 from .._tracing.secrets import public_url, redact_request, secrets_in
 from .._tracing.taps import BodyTap, Hide, hook_close
 from .._tracing.tracer import Request
 from . import seams
 from .base import CONTEXT, UNTRACED, Hook, Vendor, asking_for_usage, tap_or_give_up
-
-#: The key in `Span.context` that is set when the SDK emits a span of its own: to the tracer provider that
-#: it was given, or to `None` for the global one.
-SDK_TRACER_PROVIDER = "sdk_tracer_provider"
 
 
 class Stainless(Vendor):
@@ -56,10 +52,11 @@ class _Request(Request):
         self.provider = vendor.name
         self._vendor = vendor
         self._client = client
+        self._options: Any = args[1] if len(args) > 1 else kwargs.get("options")
         self._hide: Hide = None
 
     def prepare(self, sinks: Sequence[Sink], include_usage: bool) -> Sequence[Sink]:
-        options = self._options = self.args[1] if len(self.args) > 1 else self.kwargs.get("options")
+        options = self._options
         if missing := [name for name in seams.OPTIONS if not hasattr(options, name)]:
             warn_missing(self._vendor.package, f"request option {missing[0]}", UNTRACED)
             return ()
@@ -130,7 +127,12 @@ class _Request(Request):
             reply = view(reply)
             vectors = [view(item)["embedding"] for item in reply.get("data") or ()]
             size = len(vectors[0]) if vectors else 0
-            reply = {"model": reply.get("model"), "usage": reply.get("usage"), "dimensions": size, "count": len(vectors)}
+            reply = {
+                "model": reply.get("model"),
+                "usage": reply.get("usage"),
+                "dimensions": size,
+                "count": len(vectors),
+            }
         call.see_reply(reply)
 
     def _adopt_raw(self, call: Call, raw: Any, response: Any) -> None:

@@ -1,0 +1,5 @@
+"""`python -m unstream`."""
+
+from ._cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,117 @@
+"""`--explain`: what the server sent, for a person."""
+
+from __future__ import annotations
+
+import json
+from array import array
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .._display.text import printable
+from .._merge.log import Log
+from .._merge.record import Path, Slot
+from .._merge.text import Text
+from .._merger import Merger
+from .._messages import output_messages
+from .._plain import Json, objects
+
+_COLUMNS = 48
+_SHOWN = 300
+
+
+class _TimedLog(Log):
+    """Also remembers which chunks fed each text."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fed: dict[Slot, array[int]] = {}
+
+    def register(self, text: Text) -> Callable[[str], None]:
+        append, positions = super().register(text), self.fed.setdefault(text, array("I"))
+
+        def append_timed(piece: str) -> None:
+            positions.append(self.position)
+            append(piece)
+
+        return append_timed
+
+
+def timed_merger() -> Merger:
+    return Merger(_TimedLog())
+
+
+def explain(merger: Merger, title: str, problem: str | None) -> str:
+    """The report on a merger from `timed_merger`."""
+    timeline = list(_timeline(merger))
+    result, protocol = merger.final(), merger.protocol.name if merger.protocol else "chat"
+    about = ", ".join(str(fact) for fact in (protocol, result.get("model"), result.get("id")) if fact)
+    lines = [
+        f"{title.capitalize()}: {about}",
+        f"{merger.log.position} chunks, {f'INCOMPLETE: {problem}' if problem else 'complete'}",
+    ]
+    if merger.error:
+        lines.append(f"Error: {_short(merger.error)}")
+    indexes = [choice["index"] for choice in objects(result.get("choices"))]
+    for position, message in enumerate(output_messages(protocol, result)):
+        heading = f"Choice {indexes[position]}" if indexes else "Message"
+        lines += ["", f"{heading}, finish reason: {message['finish_reason'] or 'none'}", *_parts(message["parts"])]
+    if timeline:
+        lines += ["", *timeline]
+    notes = merger.notes
+    lines += ["", "Irregularities" if notes else "No irregularities", *(f"  {note}" for note in notes)]
+    return "\n".join(map(printable, lines))
+
+
+def _parts(parts: list[Json]) -> Iterator[str]:
+    calls = 0
+    for part in parts:
+        if part.get("type") != "tool_call":
+            yield f"  {part.get('type')}: {_short(part.get('content', part))}"
+            continue
+        arguments = part.get("arguments")
+        yield f"  call {calls}: {part.get('name') or '(no name)'}, id {part.get('id') or '(none)'}"
+        yield f"    arguments: {_short(arguments) if arguments else '(none)' if arguments != {} else '{}'}"
+        if arguments and isinstance(arguments, str) and (fault := _json_fault(arguments)):
+            yield f"    not valid JSON: {fault}"
+        calls += 1
+
+
+def _json_fault(text: str) -> str | None:
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        return f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
+    except (ValueError, RecursionError):
+        return "too large or too deep to parse"
+    return None
+
+
+def _short(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if len(text) <= _SHOWN:
+        return text
+    return f"{text[: _SHOWN // 2]} [... {len(text) - _SHOWN:,} more characters ...] {text[-_SHOWN // 2 :]}"
+
+
+def _timeline(merger: Merger) -> Iterator[str]:
+    log = merger.log
+    assert isinstance(log, _TimedLog)
+    step = -(-log.position // _COLUMNS)
+    lanes: dict[str, list[array[int]]] = {}
+    for path, slot in merger.protocol.walk() if merger.protocol else ():
+        if positions := log.fed.get(slot):
+            lanes.setdefault(_name(path), []).append(positions)
+    if lanes:
+        yield f"Timeline, {'one chunk' if step == 1 else f'{step:,} chunks'} a column"
+    width = max(map(len, lanes), default=0)
+    for name, feeds in lanes.items():
+        fed = {(position - 1) // step for positions in feeds for position in positions}
+        bar = "".join("#" if column in fed else "." for column in range(-(-log.position // step)))
+        first, last = min(positions[0] for positions in feeds), max(positions[-1] for positions in feeds)
+        yield f"  {name:{width}}  {bar}  {f'chunk {first}' if first == last else f'chunks {first}-{last}'}"
+
+
+def _name(path: Path) -> str:
+    steps = (step for step in path if step not in ("message", "step_details"))
+    name = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+    return printable(name[1:].replace(".partial_json", ".input"))

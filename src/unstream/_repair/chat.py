@@ -1,0 +1,129 @@
+"""`ChatCompletionStreamState`, which both chat `.stream()` helpers use."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from openai.types.chat.chat_completion_chunk import Choice, ChoiceDelta
+
+from .._merge.log import Log
+from .._merge.record import label
+from .choice import ChoiceRepair, wire_index
+from .told import Told
+
+_REPAIR = "_unstream_repair"
+#: What the SDK overwrites with each chunk's value, even where the chunk has none.
+_KEPT = ("usage", "system_fingerprint")
+
+
+def handle_chunk(wrapped: Any, state: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    repair = vars(state).get(_REPAIR)
+    if repair is None:
+        repair = vars(state)[_REPAIR] = _StreamRepair()
+    repair.handle = wrapped
+    return repair.add(state, *args, **kwargs)
+
+
+def get_final_completion(wrapped: Any, state: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if repair := vars(state).get(_REPAIR):
+        repair.settle(state)
+    return wrapped(*args, **kwargs)
+
+
+def is_chunk(wrapped: Any, _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    """The SDK skips whatever lacks the right `object`, to pass over Azure's filter reports."""
+    if wrapped(*args, **kwargs):
+        return True
+    (chunk,) = (*args, *kwargs.values())
+    return bool(chunk.usage) or any(part.delta is not None or part.finish_reason for part in chunk.choices or ())
+
+
+class _StreamRepair:
+    """Choices and calls get positions in order of arrival. Between chunks the snapshot shows them sorted."""
+
+    def __init__(self) -> None:
+        self.handle: Any = None
+        self._log = Log()
+        self._choices: dict[int, ChoiceRepair] = {}
+        self._snapshot: Any = None
+        self._blank: Any = None
+
+    def add(self, state: Any, chunk: Any, settle: bool = False) -> list[Any]:
+        self._withdraw()
+        parts: list[Any] = []
+        calls: list[Told] = []
+        finishing = []
+        for part in filter(None, chunk.choices or ()):
+            choice = self._choice(state, chunk, part)
+            translated, told = choice.translate(part, settle)
+            parts.append(translated)
+            calls += told
+            if part.finish_reason:
+                finishing.append(choice)
+        as_sent = chunk.choices is not None and [*map(id, parts)] == [*map(id, chunk.choices)]
+        try:
+            events = self._tell(state, chunk if as_sent else chunk.model_copy(update={"choices": parts}))
+            for choice in finishing:
+                choice.offer_all_done(events)
+        finally:  # a length error carries the snapshot too
+            self._present()
+        indexes = (wire_index(told) for told in calls if (told.call.type or told.call.body or "function") == "function")
+        for event in events:
+            if event.type == "chunk":
+                if not as_sent:
+                    event.chunk = chunk
+            elif event.type == "tool_calls.function.arguments.delta" and (index := next(indexes)) != event.index:
+                event.index = index
+        return events
+
+    def settle(self, state: Any) -> None:
+        """Without a finish reason, the end is known only when the final completion is asked for."""
+        open_choices = [c.index for c in self._choices.values() if c.merged.calls.arrived and not c.finished]
+        if open_choices:
+            parts = [Choice.construct(index=index, delta={}) for index in open_choices]
+            self.add(state, self._blank.model_copy(update={"choices": parts}), settle=True)
+
+    def _choice(self, state: Any, chunk: Any, part: Any) -> ChoiceRepair:
+        index = label(part.index or 0)
+        choice = self._choices.get(index)
+        if choice is None:
+            self._log.count("choices")
+            choice = self._choices[index] = ChoiceRepair(self._log, index, len(self._choices))
+            opening = part.model_copy(update={"index": choice.position})
+            choice.gate_done_events(state._get_choice_state(opening))
+            self._blank = chunk.model_copy(update={"choices": [], "usage": None})
+            # The SDK takes a choice's first part as it comes: twice over for late logprobs, and in place of
+            # another part of the same chunk. So it hears of such a choice from an empty part first.
+            parts = [each for each in chunk.choices if each is not None]
+            late_logprobs = self._snapshot is not None and any(each.logprobs for each in parts)
+            if late_logprobs or len({each.index for each in parts}) < len(parts):
+                empty = {"delta": ChoiceDelta.construct(), "logprobs": None, "finish_reason": None}
+                self._tell(state, self._blank.model_copy(update={"choices": [opening.model_copy(update=empty)]}))
+        return choice
+
+    def _tell(self, state: Any, chunk: Any) -> list[Any]:
+        kept = {key: getattr(self._snapshot, key, None) for key in _KEPT}
+        try:
+            return list(self.handle(chunk))
+        finally:
+            snapshot = self._snapshot = state.current_completion_snapshot
+            for key, value in kept.items():
+                if value is not None and getattr(snapshot, key) is None:
+                    setattr(snapshot, key, value)
+            for choice, entry in zip(self._choices.values(), snapshot.choices, strict=False):
+                choice.snapshot = entry
+
+    def _shown(self) -> list[ChoiceRepair]:
+        return [choice for choice in self._choices.values() if choice.snapshot is not None]
+
+    def _present(self) -> None:
+        if self._snapshot is not None:
+            for choice in self._shown():
+                choice.present()
+            self._snapshot.choices.sort(key=lambda entry: entry.index)
+
+    def _withdraw(self) -> None:
+        if self._snapshot is not None:
+            for choice in self._shown():
+                choice.withdraw()
+            self._snapshot.choices.sort(key=lambda entry: entry.index)

@@ -1,0 +1,54 @@
+"""What the SDK has been told of one tool call. It concatenates everything, so each thing is said once."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._merge.calls import Call
+from .._plain import Json, plain, view
+
+
+class Told:
+    def __init__(self, call: Call, position: int) -> None:
+        self.call = call
+        #: The call's place in the SDK's list.
+        self.position = position
+        self.id: Any = None
+        self.name = ""
+        self.text = ""
+        self.anything = False
+
+    def news(self, text: str, fragment: Json) -> Json:
+        """The fragment that brings the SDK up to date, with `text` as the arguments so far."""
+        call = self.call
+        news: Json = {key: value for key, value in plain(fragment).items() if value is not None and key != "id"}
+        news |= {"index": self.position, "type": call.type or call.body or "function"}
+        if call.id is not None and not self.id:
+            news["id"] = call.id
+        if news["type"] in ("function", "custom") or call.body:
+            body = call.body or news["type"]
+            member = news[body] = {key: value for key, value in news.get(body, {}).items() if key != "name"}
+            member["input" if body == "custom" else "arguments"] = text[len(self.text) :]
+            if call.name != self.name:
+                member["name"] = call.name[len(self.name) :]
+        self.accept(text)
+        return news
+
+    def says_only_news(self, text: str, fragment: Json) -> bool:
+        """Whether the SDK can take `fragment` as it was sent."""
+        call, function = self.call, fragment.get("function")
+        kind = fragment.get("type")
+        if function is None and (call.type or "function") == "function":
+            return False
+        member = view(function or fragment.get("custom") or {})
+        piece = member.get("arguments" if function else "input")
+        return (
+            fragment.get("index") == self.position
+            and (kind == call.type if kind is not None else self.anything)
+            and (fragment.get("id") or None) == (None if self.id else call.id or None)
+            and (member.get("name") or "") == call.name[len(self.name) :]
+            and ("" if piece is None else piece) == text[len(self.text) :]
+        )
+
+    def accept(self, text: str) -> None:
+        self.id, self.name, self.text, self.anything = self.call.id, self.call.name, text, True

@@ -1,0 +1,110 @@
+"""Opik's `track_*` functions, with the same signatures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import wrapt
+from opik import LLMProvider
+
+from .._dropin import accept, carrying, methods
+from .._hooks import make_tracer, track
+from .._plain import Json
+from .._report import log_fault
+from .._vendors import ANTHROPIC, CEREBRAS, GROQ, LITELLM, MISTRAL, OPENAI
+from .._vendors.base import Vendor
+from ._sink import EXTRAS, OpikSink
+
+T = TypeVar("T")
+Provider = str | LLMProvider | None
+
+
+def _each(resources: str, names: str) -> tuple[str, ...]:
+    return tuple(f"{resource}.{name}" for resource in resources.split() for name in names.split())
+
+
+#: The methods that take `opik_args` and `opik_distributed_trace_headers`.
+_METHODS = {
+    OPENAI: _each("chat.completions beta.chat.completions responses completions", "create parse stream"),
+    GROQ: _each("chat.completions", "create"),
+    CEREBRAS: _each("chat.completions completions", "create"),
+    ANTHROPIC: _each("messages beta.messages", "create parse stream"),
+    MISTRAL: _each("chat agents fim", "complete complete_async stream stream_async"),
+}
+
+
+class _Tracked(wrapt.FunctionWrapper):  # type: ignore[type-arg]
+    """Opik's decorators leave alone whatever carries this mark."""
+
+    opik_tracked = True
+
+
+def track_openai(openai_client: T, project_name: str | None = None, provider: Provider = None) -> T:
+    """Trace an openai client into Opik. Audio and video calls are traced by Opik's own integration."""
+    return _track(OPENAI, openai_client, OpikSink(project_name, provider))
+
+
+def track_groq(groq_client: T, project_name: str | None = None, provider: Provider = None) -> T:
+    """Trace a groq client into Opik."""
+    return _track(GROQ, groq_client, OpikSink(project_name, provider))
+
+
+def track_cerebras(cerebras_client: T, project_name: str | None = None, provider: Provider = None) -> T:
+    """Trace a cerebras client into Opik."""
+    return _track(CEREBRAS, cerebras_client, OpikSink(project_name, provider))
+
+
+def track_mistral(mistral_client: T, project_name: str | None = None, provider: Provider = None) -> T:
+    """Trace a mistralai client into Opik."""
+    return _track(MISTRAL, mistral_client, OpikSink(project_name, provider))
+
+
+def track_anthropic(anthropic_client: T, project_name: str | None = None) -> T:
+    """Trace an anthropic client into Opik."""
+    return _track(ANTHROPIC, anthropic_client, OpikSink(project_name))
+
+
+def track_completion(project_name: str | None = None, source: str | None = None) -> Callable[[T], T]:
+    """A decorator that traces `litellm.completion` or its kin into Opik."""
+
+    def decorate(function: Any) -> Any:
+        if isinstance(function, _Tracked):
+            return function
+        if getattr(function, "opik_tracked", False):
+            function = function.__wrapped__
+        traced = track(LITELLM, function, make_tracer(OpikSink(project_name, source=source), False))
+        return _Tracked(traced, carrying(getattr(function, "__name__", ""), _take, in_headers=False))
+
+    return decorate
+
+
+def _track(vendor: Vendor, client: T, sink: OpikSink) -> T:
+    def extend(client: Any) -> None:
+        accept(client, _METHODS[vendor], _take, _Tracked)
+        if vendor is OPENAI:
+            _trace_the_rest(client, sink)
+        client.opik_tracked = client._unstream_opik = True
+
+    if getattr(client, "_unstream_opik", False):
+        return client
+    for _, owners, name in methods(client, _METHODS[vendor]):
+        while getattr(own := vars(owners[-1]).get(name), "opik_tracked", False):  # Opik's wrapper came first
+            setattr(owners[-1], name, own.__wrapped__)
+    return track(vendor, client, make_tracer(sink, False, extend))
+
+
+def _trace_the_rest(client: Any, sink: OpikSink) -> None:
+    try:
+        from opik.integrations.openai import track_openai as native
+
+        native(client, project_name=sink.project_name, provider=sink.provider)
+    except Exception:
+        log_fault("Opik's own tracing of audio and video")
+
+
+def _take(method: str, kwargs: Json) -> Json:
+    args, headers = kwargs.pop("opik_args", None), kwargs.pop("opik_distributed_trace_headers", None)
+    if args or headers or method not in ("chat.completions.create", "responses.create", "messages.create"):
+        return {EXTRAS: {"method": method, "args": args, "headers": headers}}
+    return {}

@@ -1,0 +1,156 @@
+"""Any response, cut into fragments and interleaved in any legal order, merges back to itself."""
+
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+import unstream
+
+from ..support import wire
+from ..support.server import sse
+
+words = st.text(min_size=1, max_size=12)
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text('ab{}"\\', max_size=4),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("ab"), inner, max_size=2),
+    max_leaves=6,
+)
+inputs = st.dictionaries(st.sampled_from("ab"), values, max_size=2)
+indexes = st.lists(st.integers(0, 3) | st.integers(0, 10**12), unique=True, max_size=3).map(sorted)
+
+
+def cut(draw, text):
+    points = sorted(draw(st.lists(st.integers(0, len(text)), max_size=4)))
+    return [text[start:end] for start, end in zip([0, *points], [*points, len(text)], strict=True)]
+
+
+def shuffle(draw, lanes):
+    """Any order that keeps each lane's own."""
+    turns = draw(st.permutations([at for at, lane in enumerate(lanes) for _ in lane]))
+    lanes = [iter(lane) for lane in lanes]
+    return [next(lanes[at]) for at in turns]
+
+
+def group(draw, items):
+    groups = []
+    for item in items:
+        if groups and draw(st.booleans()):
+            groups[-1].append(item)
+        else:
+            groups.append([item])
+    return groups
+
+
+@st.composite
+def chat_choices(draw, index):
+    message, lanes = {"role": "assistant", "content": None}, []
+    for key in draw(st.sets(st.sampled_from(["content", "refusal", "reasoning_content"]))):
+        message[key] = draw(words)
+        lanes.append([{"delta": {key: piece}} for piece in cut(draw, message[key])])
+    calls = []
+    for at in draw(indexes):
+        name, arguments = (
+            draw(st.sampled_from(["get", "put"])),
+            json.dumps(draw(inputs), indent=draw(st.sampled_from([None, 1]))),
+        )
+        message.setdefault("tool_calls", []).append(
+            {"id": f"call_{at}", "type": "function", "function": {"name": name, "arguments": arguments}}
+        )
+        first, *rest = cut(draw, arguments)
+        calls.append([wire.fragment(at, first, name, f"call_{at}"), *(wire.fragment(at, piece) for piece in rest)])
+    lanes.append([{"delta": {"tool_calls": some}} for some in group(draw, shuffle(draw, calls))])
+    choice = {
+        "index": index,
+        "message": message,
+        "finish_reason": draw(st.sampled_from(["stop", "length", "tool_calls"])),
+    }
+    if tokens := [
+        {"token": word, "logprob": -0.5, "bytes": None, "top_logprobs": []}
+        for word in draw(st.lists(words, max_size=2))
+    ]:
+        choice["logprobs"] = {"content": tokens}
+        lanes.append([{"delta": {}, "logprobs": {"content": [token], "refusal": None}} for token in tokens])
+    parts = [
+        {"delta": {"role": "assistant"}},
+        *shuffle(draw, lanes),
+        {"delta": {}, "finish_reason": choice["finish_reason"]},
+    ]
+    return choice, [{"index": index} | part for part in parts]
+
+
+@st.composite
+def chat_streams(draw):
+    choices, lanes = zip(*(draw(chat_choices(index)) for index in draw(indexes.filter(len))), strict=True)
+    chunks = [wire.chunk() | {"choices": parts} for parts in group(draw, shuffle(draw, lanes))]
+    return wire.completion() | {"choices": list(choices)}, [*chunks, wire.usage_chunk()]
+
+
+@given(chat_streams())
+def test_chat_merges_back(stream):
+    whole, chunks = stream
+    merger = unstream.Aggregator()
+    for chunk in chunks:
+        merger.add(chunk)
+    assert (merger.result(), merger.complete, merger.notes) == (whole, True, [])
+
+
+@given(chat_streams(), st.data())
+def test_bytes_may_be_split_anywhere(stream, data):
+    whole, chunks = stream
+    body = sse(chunks).replace(b"\n", data.draw(st.sampled_from([b"\n", b"\r\n", b"\r"])))
+    assert unstream.aggregate_sse(cut(data.draw, body)) == whole
+
+
+@given(st.lists(words | inputs, max_size=4))
+def test_anthropic_merges_back(contents):
+    blocks = [
+        {"type": "text", "text": each}
+        if isinstance(each, str)
+        else {"type": "tool_use", "id": "t", "name": "f", "input": each}
+        for each in contents
+    ]
+    whole = wire.message(*blocks)
+    assert unstream.aggregate(wire.message_events(whole)) == whole
+
+
+@given(st.lists(words, min_size=1, max_size=4), st.data())
+def test_responses_merge_back_from_interleaved_deltas_alone(texts, data):
+    events = wire.response_events(wire.response(*map(wire.text_item, texts)))
+    lanes = [
+        [e for e in events if e.get("output_index") == at and not e["type"].endswith("done")]
+        for at in range(len(texts))
+    ]
+    result = unstream.aggregate([events[0], *shuffle(data.draw, lanes)])
+    assert result["output"] == [wire.text_item(text) for text in texts]
+
+
+def nodes(value):
+    if isinstance(value, (dict, list)):
+        for key in list(value) if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from nodes(value[key])
+
+
+STREAMS = [
+    *(case["chunks"] for case in wire.CASES.values()),
+    *[wire.message_events(wire.message({"type": "text", "text": "Hello"}, wire.use_block(wire.CALLS[0])))] * 10,
+    *[wire.response_events(wire.response(wire.text_item("Hello"), wire.call_item(wire.CALLS[0])))] * 10,
+    *[[data for _, data in wire.run_events([wire.fragment(0, "{}", "f", "a")], content=[(0, "Hi")])]] * 10,
+]
+
+
+@given(st.sampled_from(STREAMS), st.data())
+def test_a_damaged_stream_is_refused_or_merged_but_never_crashes(chunks, data):
+    chunks = json.loads(json.dumps(chunks))
+    for _ in range(3):
+        holder, key = data.draw(st.sampled_from(list(nodes(chunks))))
+        holder[key] = data.draw(values)
+    merger = unstream.Aggregator()
+    for position, chunk in enumerate(chunks, 1):
+        try:
+            merger.add(chunk)
+        except unstream.UnstreamError as error:
+            assert str(error).startswith("chunk "), position
+        assert isinstance(json.loads(json.dumps(merger.result())), dict)
+        assert isinstance(merger.complete, bool)
