@@ -9,7 +9,7 @@ import wrapt
 
 from ._patch import Wrapper, override
 from ._plain import Json
-from ._vendors.base import CONTEXT
+from ._vendors.carrier import CARRIER, pack, unpack
 
 #: Removes a backend's arguments from `kwargs`, and returns what its sink should find in `Span.context`.
 Take = Callable[[str, Json], Json]
@@ -38,14 +38,17 @@ def accept(client: Any, paths: Iterable[str], take: Take, kind: type[Any] = wrap
 
 
 def carrying(path: str, take: Take, in_headers: bool) -> Wrapper:
-    """Among the headers, the context travels with a request that leaves later. Our hook takes it out again."""
-
     def wrapper(wrapped: Any, _: Any, args: tuple[Any, ...], kwargs: Json) -> Any:
-        if context := take(path, kwargs):
-            carrier = kwargs
-            if in_headers:
-                carrier = kwargs["extra_headers"] = dict(kwargs.get("extra_headers") or {})
-            carrier[CONTEXT] = context | carrier.get(CONTEXT, {})
-        return wrapped(*args, **kwargs)
+        context = take(path, kwargs)
+        if not context:
+            return wrapped(*args, **kwargs)
+        holder = kwargs
+        if in_headers:
+            holder = kwargs["extra_headers"] = dict(kwargs.get("extra_headers") or {})
+        carrier = holder[CARRIER] = pack(context | unpack(holder.get(CARRIER)))
+        result = wrapped(*args, **kwargs)
+        if in_headers and path.endswith(".stream"):  # a manager, whose request leaves when it is entered
+            result._unstream_carrier = carrier
+        return result
 
     return wrapper

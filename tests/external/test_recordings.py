@@ -121,7 +121,8 @@ REPLAYS = [
     ],
 )
 def test_replayed_through_a_tracked_client(server, sink, sdk, path):
-    stream = sdk.create(sdk.track(sdk.client(server.play([path.read_bytes()]).url), sink))
+    events = load(path) if sdk is sdks.ANTHROPIC else [path.read_bytes()]  # it needs event names, which some lack
+    stream = sdk.create(sdk.track(sdk.client(server.play(events).url), sink))
     expected = unstream.aggregate(load(path))
     if "error" in path.stem:
         with pytest.raises(Exception):  # noqa: B017

@@ -29,7 +29,11 @@ def play(server, chunks, client=None, **request):
     client = client or OPENAI.client(server.play([*chunks, DONE]).url)
     with client.chat.completions.stream(model="m", messages=MESSAGES, **request) as stream:
         events = [event.model_dump(warnings=False) for event in stream]
-        return events, stream.get_final_completion().model_dump(warnings=False)
+        try:
+            final = stream.get_final_completion()
+        except openai.LengthFinishReasonError as error:
+            final = error.completion
+        return events, final.model_dump(warnings=False)
 
 
 def function_calls(result):

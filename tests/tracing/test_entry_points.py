@@ -304,3 +304,11 @@ def test_the_wrong_client_or_sink_is_refused_at_once(sdk):
         unstream.track_openai(sdk.client("http://127.0.0.1:9"))
     with pytest.raises(TypeError, match="a sink is an object"):
         unstream.track_groq(sdk.client("http://127.0.0.1:9"), sink=unstream.MemorySink)
+
+
+@sdks.each(LITELLM)
+def test_what_litellm_drops_from_a_stream_is_put_back(connect, sink, sdk):
+    events = [wire.chunk({"refusal": piece}) for piece in ("No", "pe.")]
+    events += [wire.chunk({"content": "Yes"}, index=1), wire.chunk(finish="stop"), wire.chunk(finish="length", index=1)]
+    list(sdk.create(connect(sdk, [*events, DONE]), n=2))
+    assert only(sink).output["choices"] == unstream.aggregate(events)["choices"]

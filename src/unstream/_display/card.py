@@ -60,4 +60,4 @@ def _text(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     if len(text) > _SHOWN:
         text = f"{text[:_SHOWN]} [{len(text) - _SHOWN:,} more characters]"
-    return escape(encodable(text))
+    return escape(str(encodable(text)))

@@ -6,6 +6,7 @@ from typing import Any
 
 from jiter import from_json
 from openai.types.chat.chat_completion_chunk import ChoiceDelta, ChoiceDeltaToolCall
+from openai.types.chat.chat_completion_message_custom_tool_call import Custom
 
 from .._merge.calls import Call, in_order
 from .._merge.log import Log
@@ -68,10 +69,10 @@ class ChoiceRepair:
     def _translate_calls(self, sent: Any, settle: bool) -> tuple[list[Told], list[Json] | None]:
         """The calls that the SDK hears of now, and their fragments unless it can take them as sent."""
         touched: dict[Call, Json] = {}
-        fragments = [view(fragment) for fragment in as_list(sent or []) if fragment is not None]
+        fragments = [plain(fragment) for fragment in as_list(sent or []) if fragment is not None]
         for fragment in fragments:
             call = self.merged.calls.place(fragment)
-            touched[call] = touched.get(call, {}) | {key: value for key, value in fragment.items() if value is not None}
+            touched[call] = touched.get(call, {}) | fragment
         # A fragment without id or name may turn out to belong to another call, so it waits.
         texts = {call: self._text_to_tell(call) for call in touched if call.id or call.name or call in self.told}
         if settle:
@@ -133,6 +134,9 @@ class ChoiceRepair:
         """Give the snapshot the server's indexes and order, for the application to see."""
         message = self.snapshot.message
         self._sdk_calls = message.tool_calls or []
+        for entry in self._sdk_calls:  # the SDK leaves this a dict, and then reads its attributes
+            if entry.type == "custom" and type(getattr(entry, "custom", None)) is dict:
+                entry.custom = Custom.construct(**entry.custom)
         if self.snapshot.index != self.index:
             self.snapshot.index = self.index
         if self._ours:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .._merge.calls import Call
-from .._plain import Json, plain, view
+from .._plain import Json
 
 
 class Told:
@@ -21,7 +21,7 @@ class Told:
     def news(self, text: str, fragment: Json) -> Json:
         """The fragment that brings the SDK up to date, with `text` as the arguments so far."""
         call = self.call
-        news: Json = {key: value for key, value in plain(fragment).items() if value is not None and key != "id"}
+        news: Json = {key: value for key, value in fragment.items() if value is not None and key != "id"}
         news |= {"index": self.position, "type": call.type or call.body or "function"}
         if call.id is not None and not self.id:
             news["id"] = call.id
@@ -37,14 +37,13 @@ class Told:
     def says_only_news(self, text: str, fragment: Json) -> bool:
         """Whether the SDK can take `fragment` as it was sent."""
         call, function = self.call, fragment.get("function")
-        kind = fragment.get("type")
         if function is None and (call.type or "function") == "function":
             return False
-        member = view(function or fragment.get("custom") or {})
+        member = function or fragment.get("custom") or {}
         piece = member.get("arguments" if function else "input")
         return (
             fragment.get("index") == self.position
-            and (kind == call.type if kind is not None else self.anything)
+            and (fragment["type"] == (call.type or "function") if "type" in fragment else self.anything)
             and (fragment.get("id") or None) == (None if self.id else call.id or None)
             and (member.get("name") or "") == call.name[len(self.name) :]
             and ("" if piece is None else piece) == text[len(self.text) :]

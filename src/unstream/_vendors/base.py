@@ -14,8 +14,6 @@ from .._tracing.call import Call
 from .._tracing.taps import Hide, tap_stream
 from .._tracing.tracer import Request, Tracer, trace, trace_async
 
-#: The argument, or header, in which a backend's drop-in hands over the first contents of `Span.context`.
-CONTEXT = "x-unstream-context"
 UNTRACED = "such calls run untraced"
 
 MakeRequest = Callable[[tuple[Any, ...], dict[str, Any], Any], Request]

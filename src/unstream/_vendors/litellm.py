@@ -8,16 +8,15 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import wrapt
-
 from .._plain import Json, plain, view
 from .._span import Sink
 from .._tracing.call import Call
 from .._tracing.secrets import public_url, secrets_in
 from .._tracing.taps import Hide, next_async, tap
 from .._tracing.tracer import Request
-from . import seams
-from .base import CONTEXT, Hook, MakeRequest, Vendor, asking_for_usage
+from .base import Hook, MakeRequest, Vendor, asking_for_usage
+from .carrier import CARRIER, unpack
+from .litellm_stream import TracedStream
 
 FUNCTIONS = {
     "completion": "chat",
@@ -71,7 +70,7 @@ class _Request(Request):
 
     def __init__(self, protocol: str, positional: list[str], args: tuple[Any, ...], kwargs: Json, _: Any) -> None:
         super().__init__(args, kwargs)
-        self.context = kwargs.pop(CONTEXT, {})
+        self.context = unpack(kwargs.pop(CARRIER, None))
         self.protocol = protocol
         self._named = dict(zip(positional, args, strict=False)) | kwargs
         self._hide: Hide = None
@@ -100,8 +99,7 @@ class _Request(Request):
             return self._adopt_later(call, result)
         call.expect(stream=hasattr(result, "__next__") or hasattr(result, "__anext__"))
         if call.span.streamed:
-            call.at_end.append(partial(_correct, call, _provider_stream(result)))
-            return _Stream(call, result, self._hide)
+            return TracedStream(call, result, self._hide)
         call.see_reply(result)
         call.drained()
         return result
@@ -113,73 +111,6 @@ class _Request(Request):
             call.raised(error)
             raise
         return self.adopt(call, result)
-
-
-class _Stream(wrapt.ObjectProxy):  # type: ignore[type-arg]
-    """litellm's streams do their work in `__next__` and `__anext__`, so they cannot be tapped in place."""
-
-    def __init__(self, call: Call, stream: Any, hide: Hide) -> None:
-        super().__init__(stream)
-        self._self_reading = (call, stream, call.see, hide)
-        self._self_chunks = tap(*self._self_reading)
-        call.watch(self)
-
-    def __iter__(self) -> _Stream:
-        return self
-
-    def __next__(self) -> Any:
-        chunks = self._self_chunks
-        return next(chunks if chunks.gi_frame is not None else self.__wrapped__)  # type: ignore[attr-defined]
-
-    def __aiter__(self) -> _Stream:
-        return self
-
-    def __anext__(self) -> Any:
-        return next_async(*self._self_reading)
-
-    def __repr__(self) -> str:
-        return repr(self.__wrapped__)
-
-    def __getattr__(self, name: str) -> Any:
-        member = getattr(self.__wrapped__, name)
-        if name not in ("close", "aclose"):
-            return member
-
-        def close(wrapped: Any, _: Any, args: tuple[Any, ...], kwargs: Json) -> Any:
-            self._self_reading[0].closed()
-            return wrapped(*args, **kwargs)
-
-        return wrapt.FunctionWrapper(member, close)
-
-
-def _provider_stream(stream: Any) -> Any:
-    """The litellm stream that reads from the provider, inside those of a Router or a text completion."""
-    own = getattr(stream, "__dict__", {})
-    for name in seams.LITELLM_ROUTER_GENERATORS:
-        if frame := getattr(own.get(name), "gi_frame", None) or getattr(own.get(name), "ag_frame", None):
-            return _provider_stream(frame.f_locals.get(seams.LITELLM_ROUTER_INNER))
-    if seams.LITELLM_FINISHED in own:
-        return stream
-    return _provider_stream(own[seams.LITELLM_INNER]) if seams.LITELLM_INNER in own else None
-
-
-def _correct(call: Call, stream: Any, output: Json) -> None:
-    """litellm makes up a finish reason and token counts where none came, and holds real counts back."""
-    if not (output.get("choices") and getattr(stream, seams.LITELLM_FINISHED, False)):
-        return
-    chunks = getattr(stream, seams.LITELLM_CHUNKS, ())
-    reports = (usage for chunk in reversed(chunks) if (usage := getattr(chunk, "usage", None)))
-    reported = next(reports, None)
-    if reported is not None and not output.get("usage"):
-        output["usage"] = plain((getattr(stream, seams.LITELLM_HIDDEN, None) or {}).get("usage") or reported)
-    elif reported is None and output.get("usage"):
-        call.span.notes.append("the provider reported no usage; the token counts are litellm's estimate")
-    call.complete = any(getattr(stream, name, True) for name in seams.LITELLM_FINISH_REASONS)
-    if not call.complete:
-        for choice in output["choices"]:
-            choice["finish_reason"] = None
-        call.span.notes.append("the provider sent no finish reason; the one that litellm made up was left out")
-        call.complete = reported is not None and next(reports, None) is None
 
 
 def _is_usage_alone(chunk: Any) -> bool:

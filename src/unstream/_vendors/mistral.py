@@ -13,7 +13,8 @@ from .._tracing.secrets import public_url, secrets_in
 from .._tracing.taps import hook_close
 from .._tracing.tracer import Request
 from . import seams
-from .base import CONTEXT, Hook, Vendor, tap_or_give_up
+from .base import Hook, Vendor, tap_or_give_up
+from .carrier import CARRIER, unpack
 
 _CHAT = ("complete", "complete_async", "stream", "stream_async")
 #: For each resource: its protocol and its methods. `parse` and `parse_stream` call these.
@@ -55,7 +56,7 @@ class _Request(Request):
 
     def __init__(self, protocol: str, method: str, args: tuple[Any, ...], kwargs: Json, resource: Any) -> None:
         super().__init__(args, kwargs)
-        self.context = kwargs.pop(CONTEXT, {})
+        self.context = unpack(kwargs.pop(CARRIER, None))
         self.protocol = protocol
         self.streamed = method.startswith("stream") or (protocol == "responses" and kwargs.get("stream") is True)
         self._resource = resource

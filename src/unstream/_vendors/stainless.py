@@ -16,7 +16,8 @@ from .._tracing.secrets import public_url, redact_request, secrets_in
 from .._tracing.taps import BodyTap, Hide, hook_close
 from .._tracing.tracer import Request
 from . import seams
-from .base import CONTEXT, UNTRACED, Hook, Vendor, asking_for_usage, tap_or_give_up
+from .base import UNTRACED, Hook, Vendor, asking_for_usage, tap_or_give_up
+from .carrier import CARRIER, unpack
 
 
 class Stainless(Vendor):
@@ -61,9 +62,9 @@ class _Request(Request):
             warn_missing(self._vendor.package, f"request option {missing[0]}", UNTRACED)
             return ()
         headers = options.headers or {}
-        if CONTEXT in headers:
-            self.context = dict(headers[CONTEXT])
-            options.headers = {name: value for name, value in headers.items() if name != CONTEXT}
+        if CARRIER in headers:
+            self.context = unpack(headers[CARRIER])
+            options.headers = {name: value for name, value in headers.items() if name != CARRIER}
         self.streamed = bool(self.kwargs.get("stream"))
         protocol = self._vendor.protocol(options.method, str(options.url)) if sinks else None
         if protocol is None or (options.method == "get" and not self.streamed):

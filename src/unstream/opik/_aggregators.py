@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from .._plain import Json
+from .._plain import Json, encodable
 from .._report import log_fault
 from .._salvage import salvage
 
@@ -54,7 +54,7 @@ def aggregate_responses(items: list[Any]) -> Any:
 def _aggregate(items: list[Any], build: Callable[[Json], Any]) -> Any:
     try:
         result, marks = salvage(items)
-        return build(result | marks) if result else None
+        return build(encodable(result) | marks) if result else None
     except Exception:
         log_fault("aggregating chunks for Opik")
         return None
