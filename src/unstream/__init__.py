@@ -5,10 +5,9 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ._aggregate import Aggregator, aggregate, aggregate_async, aggregate_sse
-from ._errors import UnstreamError
-
 if TYPE_CHECKING:
+    from ._aggregate import Aggregator, aggregate, aggregate_async, aggregate_sse
+    from ._errors import UnstreamError
     from ._patch import Patch
     from ._patchers import patch_langfuse, patch_openai, patch_opik
     from ._sinks.console import ConsoleSink
@@ -51,14 +50,14 @@ __all__ = [
     "uninstrument",
 ]
 
-# Tracing is imported on first use, so that those who only merge do not wait for it.
-_LATER = ("._span", "._sinks.memory", "._sinks.console", "._patch", "._patchers", "._track")
+# Each name is imported on first use, so that those who only merge never wait for tracing to load.
+_HOMES = ("._errors", "._aggregate", "._span", "._sinks.memory", "._sinks.console", "._patch", "._patchers", "._track")
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name in __all__:
-            for module in _LATER:
+            for module in _HOMES:
                 if value := getattr(import_module(module, __name__), name, None):
                     globals()[name] = value
                     return value

@@ -30,38 +30,40 @@ def framed(event: str | None, data: Any) -> Json:
 
 
 class Shape:
-    """The usual fields of one kind of object in a chunk.
+    """The usual fields of one kind of object in a chunk, which the chat loop reads by subscript.
 
-    The chat loop reads these by subscript. A class in `literal` is known to have them all in its
-    `__dict__`, meaning what they say, so the loop uses that as it is and calls `read` for the rest.
+    An instance of the class `literal` has all of these in its `__dict__`, meaning what they say, so the loop
+    takes that as it is. Anything else goes through `read`, which also keeps `literal` up to date.
     """
 
-    __slots__ = ("_blank", "_judged", "literal")
+    __slots__ = ("_blank", "_verdicts", "literal")
 
     def __init__(self, *keys: str) -> None:
         self._blank: Json = dict.fromkeys(keys)
-        self._judged: set[type[Any]] = set()
-        self.literal: set[type[Any]] = set()
+        self._verdicts: dict[type[Any], bool] = {}
+        self.literal: type[Any] | None = None
 
     def read(self, value: Any) -> Json:
         """The fields of `value`, with `None` for each usual one that it lacks."""
-        kind = type(value)
-        if kind is dict:
-            return self._blank | value  # type: ignore[no-any-return]
+        if type(value) is dict:
+            return self._blank | value
+        if type(value) is self.literal and value.__pydantic_extra__:
+            return value.__dict__ | value.__pydantic_extra__  # type: ignore[no-any-return]
         if value is None:
             return self._blank
-        if kind not in self._judged:
-            self._judge(kind)
+        self._judge(type(value))
         return self._blank | view(value)
 
     def unframed(self, chunk: Any) -> Json:
         """The fields of a whole chunk."""
-        if type(chunk) not in self._judged:
-            self._judge(type(chunk))
+        self._judge(type(chunk))
         return wire(chunk)
 
     def _judge(self, kind: type[Any]) -> None:
-        self._judged.add(kind)
-        # litellm's models, which act as dicts too, delete declared fields from their instances.
-        if is_literal(kind) and not hasattr(kind, "get") and self._blank.keys() <= kind.model_fields.keys():
-            self.literal.add(kind)
+        verdict = self._verdicts.get(kind)
+        if verdict is None:
+            # litellm's models, which act as dicts too, delete declared fields from their instances.
+            verdict = is_literal(kind) and not hasattr(kind, "get") and self._blank.keys() <= kind.model_fields.keys()
+            self._verdicts[kind] = verdict
+        if verdict:
+            self.literal = kind

@@ -19,7 +19,7 @@ class Aggregator:
 
     def add(self, chunk: Any) -> None:
         """Merge one chunk: any SDK's object, or a wire dict. It is neither changed nor kept."""
-        self._merger.add(chunk)
+        self._merger.feed((chunk,))
 
     def result(self) -> dict[str, Any]:
         """A snapshot in the shape of the non-streamed response; `{}` before the first chunk."""
@@ -41,7 +41,7 @@ def aggregate(chunks: Iterable[Any]) -> dict[str, Any]:
     if type(chunks) is not list:
         _refuse_misuse(chunks)
     merger = Merger()
-    merger.extend(chunks)
+    merger.feed(chunks)
     return merger.final()
 
 

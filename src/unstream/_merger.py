@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Iterable
 from typing import Any
 
 from ._adapters import wire
@@ -14,8 +13,6 @@ from ._protocols import recognise
 from ._protocols.base import MALFORMED, Protocol, error_in
 from ._protocols.chat import Chat
 
-#: Text pieces are joined into blocks after this many chunks, which keeps memory close to the text's size.
-COMPACT_EVERY = 1024
 _MARKS = ("choices", "id", "object", "type", "model", "usage", "error", "event")
 
 
@@ -23,24 +20,31 @@ class Merger:
     def __init__(self, log: Log | None = None) -> None:
         self.log = log or Log()
         self.protocol: Protocol | None = None
-        self._feed: Callable[[Iterable[Any]], None] | None = None
         #: Copies of the first chunks, for as long as they leave the protocol open.
         self._waiting: list[tuple[int, Json]] = []
         self._snapshot_at = 0
 
     def add(self, chunk: Any) -> None:
-        (self._feed or self._feed_first)((chunk,))
-        if not self.log.position % COMPACT_EVERY:
-            self.log.compact()
+        self.feed((chunk,))
 
-    def extend(self, chunks: Iterable[Any]) -> None:
+    def feed(self, chunks: Iterable[Any]) -> None:
+        """Merge these chunks. Once the protocol is known, its own `feed` takes this one's place."""
         chunks, log = iter(chunks), self.log
-        while True:
-            full = log.position + COMPACT_EVERY
-            (self._feed or self._feed_first)(islice(chunks, COMPACT_EVERY))
-            if log.position < full:
+        for chunk in chunks:
+            log.position += 1
+            try:
+                sent = wire(chunk)
+                kind = recognise(sent) or self._wait(sent)
+            except MALFORMED as error:
+                raise log.refusal(error) from None
+            if kind is not None:
+                self.protocol = self._open(kind)
+                self.feed = self.protocol.feed  # type: ignore[method-assign]
+                self._waiting.clear()
+                log.position -= 1
+                self.feed((chunk,))
+                self.feed(chunks)
                 return
-            log.compact()
 
     def result(self) -> Json:
         self.log.repairs = Notes()
@@ -53,6 +57,7 @@ class Merger:
         if not self.log.position:
             raise UnstreamError("no chunks: the stream was empty")
         self.log.copy = _same
+        self.log.texts.clear()  # they refer to the log, so this frees the merge without the collector
         return self.result()
 
     @property
@@ -70,24 +75,6 @@ class Merger:
         if self._snapshot_at != self.log.position:
             self.result()
         return self.log.notes.lines() + self.log.repairs.lines()
-
-    def _feed_first(self, chunks: Iterable[Any]) -> None:
-        chunks, log = iter(chunks), self.log
-        for chunk in chunks:
-            log.position += 1
-            try:
-                sent = wire(chunk)
-                kind = recognise(sent) or self._wait(sent)
-            except MALFORMED as error:
-                raise log.refusal(error) from None
-            if kind is not None:
-                self.protocol = self._open(kind)
-                self._feed = self.protocol.feed
-                self._waiting.clear()
-                log.position -= 1
-                self._feed((chunk,))
-                self._feed(chunks)
-                return
 
     def _wait(self, sent: Json) -> type[Protocol] | None:
         if sent.get("choices"):

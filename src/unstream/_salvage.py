@@ -15,7 +15,7 @@ def salvage(chunks: Iterable[Any]) -> tuple[Json, Json]:
     merger, chunks = Merger(), iter(chunks)
     while True:
         try:
-            merger.extend(chunks)
+            merger.feed(chunks)
             break
         except UnstreamError:
             continue  # the bad chunk is noted; go on with the next

@@ -159,3 +159,19 @@ def test_a_missing_name_leaves_the_call_untraced_with_one_warning(server, sink, 
         for _ in range(2):
             assert unstream.aggregate(OPENAI.create(OPENAI.track(OPENAI.client(url), sink))) == wire.TEXT
     assert ([each.category for each in warned].count(RuntimeWarning), sink.spans) == (1, [])
+
+
+@sdks.each(*sdks.GENERATED, sdks.MISTRAL)
+def test_a_dropped_stream_frees_its_connection_as_soon_as_it_would_untraced(server, sink, sdk):
+    url, closed = server.play([*sdk.events(sdk.text)[:5], HOLD]).url, []
+    gc.disable()
+    try:
+        for client in (sdk.client(url), sdk.track(sdk.client(url), sink)):
+            stream = sdk.create(client)
+            next(stream)
+            response = stream.response
+            del stream
+            closed.append(response.is_closed)
+    finally:
+        gc.enable()
+    assert closed[0] == closed[1]

@@ -52,6 +52,10 @@ class Arguments(Text):
         Text.compact(self)
         self._size += len(self.blocks[-1])
 
+    def restates(self, piece: str) -> bool:
+        """Whether the pieces so far are `restating`, or would be with this one."""
+        return self._longest is not None and (self.restating or bool(self._longest and piece.startswith(self._longest)))
+
     @property
     def restating(self) -> bool:
         """Whether there are several pieces, and each has started with the one before it."""

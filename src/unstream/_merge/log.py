@@ -11,6 +11,8 @@ from .._plain import plain
 if TYPE_CHECKING:
     from .text import Text
 
+#: Text pieces are joined into blocks after this many chunks, which keeps memory close to the text's size.
+_COMPACT_EVERY = 1024
 _MAX_NOTES = 50
 _POSITIONS_SHOWN = 5
 
@@ -47,6 +49,7 @@ class Log:
 
     def __init__(self) -> None:
         self.position = 0
+        self.compact_at = _COMPACT_EVERY
         self.notes = Notes()
         #: Notes on what the latest snapshot repaired. A later chunk can make a repair needless.
         self.repairs = Notes()
@@ -70,6 +73,7 @@ class Log:
         return text.pieces.append
 
     def compact(self) -> None:
+        self.compact_at = self.position + _COMPACT_EVERY
         for text in self.texts:
             if text.pieces:
                 text.compact()

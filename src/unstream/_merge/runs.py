@@ -81,7 +81,7 @@ class Content(Text):
         if self._parts is None:
             self._parts = Runs(self.log)
         self._parts.add(self.joined())
-        self.blocks.clear()
+        self.blocks = []
         return self._parts
 
     def value(self) -> Any:

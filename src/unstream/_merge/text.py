@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import binascii
 import json
-import re
 from typing import Any
 
 from .._plain import plain
@@ -38,9 +37,9 @@ class Text(Slot):
         """Exactly what was sent."""
         if self.pieces:
             self.compact()
-        text = "".join(self.blocks)
-        self.blocks = [text]
-        return text
+        if len(self.blocks) != 1:
+            self.blocks = ["".join(self.blocks)]
+        return self.blocks[0]
 
     def value(self) -> Any:
         return self.mended(self.joined())
@@ -74,7 +73,7 @@ class Base64(Text):
         if text.find("=", 0, -2) < 0:
             return text
         try:
-            data = b"".join(map(binascii.a2b_base64, re.findall("[^=]+=*", text)))
+            data = b"".join(binascii.a2b_base64(f"{piece}==") for piece in text.split("=") if piece)
         except ValueError:
             self.log.repairs.add("audio data is not base64; left as sent", self.opened)
             return text

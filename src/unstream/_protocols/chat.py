@@ -12,9 +12,9 @@ from .._merge.log import Log
 from .._merge.record import Keyed, Path, Slot, as_list
 from .._plain import Json, dig, plain
 from .base import MALFORMED, Protocol, error_in
+from .bounds import ClosingUsage, Openings
 from .chat_rules import ENVELOPE
 from .choice import Choice
-from .bounds import ClosingUsage, Openings
 
 _CHUNK = Shape("choices")
 _CHOICE = Shape("index", "delta", "finish_reason", "logprobs")
@@ -23,7 +23,6 @@ _FRAGMENT = Shape("index", "function", "id", "type")
 _FUNCTION = Shape("arguments", "name")
 
 _IDENTITY = ("id", "created", "model")
-_UNWATCHED = frozenset({"choices", "object", "obfuscation", "p"})
 _MARKS = frozenset({"choices", "id", "object", "model", "usage", "error", "type"})
 
 
@@ -32,6 +31,8 @@ class Chat(Protocol):
     rules = ENVELOPE
     object: ClassVar[str] = "chat.completion"
     choice: ClassVar[type[Choice]] = Choice
+    #: The envelope's fields whose change is no reason to merge it again.
+    unwatched: ClassVar[frozenset[str]] = frozenset({"choices", "object", "obfuscation", "p"})
 
     def __init__(self, log: Log, recognise: Callable[[Json], type[Protocol] | None]) -> None:
         Protocol.__init__(self, log, recognise)
@@ -57,31 +58,39 @@ class Chat(Protocol):
         log, choices = self.log, self.choices.entries
         for chunk in chunks:
             log.position += 1
+            if log.position >= log.compact_at:
+                log.compact()
             try:
-                if type(chunk) in _CHUNK.literal:
-                    sent = chunk.__dict__ | extra if (extra := chunk.__pydantic_extra__) else chunk.__dict__
-                else:
+                if type(chunk) is not _CHUNK.literal:
                     sent = chunk if type(chunk) is dict else _CHUNK.unframed(chunk)
-                parts = sent.get("choices")
+                else:
+                    sent = chunk.__dict__ | extra if (extra := chunk.__pydantic_extra__) else chunk.__dict__
                 try:
-                    same = len(sent) == self._size and self._watch(sent) == self._watched
+                    parts = sent["choices"] if len(sent) == self._size and self._watch(sent) == self._watched else None
                 except KeyError:
-                    same = False
-                if not (same and parts):
-                    parts = self._add_envelope(sent if parts else wire(sent))
+                    parts = None
 
-                for part in parts:
-                    literal = type(part) in _CHOICE.literal and not part.__pydantic_extra__
-                    sent = part.__dict__ if literal else _CHOICE.read(part)
+                for part in parts or self._add_envelope(sent):
+                    sent = (
+                        part.__dict__
+                        if type(part) is _CHOICE.literal and not part.__pydantic_extra__
+                        else _CHOICE.read(part)
+                    )
                     choice = choices.get(sent["index"]) or self.choices.at(sent["index"])
-                    part = sent["delta"]
                     if sent["finish_reason"] or sent["logprobs"] or len(sent) > 4:
                         part = self._add_choice(choice, sent)
+                    else:
+                        part = sent["delta"]
 
-                    literal = type(part) in _DELTA.literal and not part.__pydantic_extra__
-                    sent = part.__dict__ if literal else _DELTA.read(part)
-                    if piece := sent["content"]:
-                        (choice.content.append if type(piece) is str else choice.content.add)(piece)
+                    sent = (
+                        part.__dict__
+                        if type(part) is _DELTA.literal and not part.__pydantic_extra__
+                        else _DELTA.read(part)
+                    )
+                    if type(piece := sent["content"]) is str:
+                        choice.content.append(piece)
+                    elif piece:
+                        choice.content.add(piece)
                     if sent["role"] or sent["refusal"] or sent["function_call"] or len(sent) > 5:
                         choice.message.add(sent)
                     if not (fragments := sent["tool_calls"]):
@@ -89,14 +98,21 @@ class Chat(Protocol):
 
                     calls = choice.calls
                     for part in fragments if type(fragments) is list else as_list(fragments):
-                        literal = type(part) in _FRAGMENT.literal and not part.__pydantic_extra__
-                        sent = part.__dict__ if literal else _FRAGMENT.read(part)
+                        sent = (
+                            part.__dict__
+                            if type(part) is _FRAGMENT.literal and not part.__pydantic_extra__
+                            else _FRAGMENT.read(part)
+                        )
                         part = sent["function"]
-                        literal = type(part) in _FUNCTION.literal and not part.__pydantic_extra__
-                        function = part.__dict__ if literal else _FUNCTION.read(part)
+                        function = (
+                            part.__dict__
+                            if type(part) is _FUNCTION.literal and not part.__pydantic_extra__
+                            else _FUNCTION.read(part)
+                        )
                         call, piece = calls.holders.get(sent["index"]), function["arguments"]
-                        news = sent["id"] or function["name"] or len(sent) > 4 or len(function) > 2
-                        if news or call is None or type(piece) is not str or not (call.type and call.body):
+                        if sent["id"] or function["name"] or len(sent) > 4 or len(function) > 2:
+                            calls.place(sent)
+                        elif call is None or type(piece) is not str or not (call.type and call.body):
                             calls.place(sent)
                         else:
                             calls.touched = call
@@ -106,26 +122,31 @@ class Chat(Protocol):
 
     def _add_envelope(self, sent: Json) -> Any:
         """Merge all that lies outside the choices, and return the choices."""
+        if sent.get("choices") is None:
+            sent = wire(sent)
         parts = sent.get("choices") or ()
         if not isinstance(parts, (list, tuple)):
             raise UnstreamError(f"choices must be a list, got {type(parts).__name__}")
-        if not parts:
-            if sent.get("type") is not None and sent.get("usage") is None:
+        if not (parts or sent.get("usage")):
+            if sent.get("type") is not None:
                 self.add_unknown(sent)
                 return parts
             self.refuse_foreign(sent)
             if not any(sent.get(key) is not None for key in _MARKS):
                 self.log.note("a chunk had none of the usual fields; its own were kept")
+        elif not parts and sent.get("type") is not None:
+            self.refuse_foreign(sent)
         self.root.add(sent)
         fields = self.root.fields
-        if (error := error_in(sent) or dig(fields, "x_groq", "error")) is not None:
+        extension = fields.get("x_groq") if sent.get("x_groq") else None
+        if error := error_in(sent) or (extension and dig(extension, "error")):
             self.fail(error)
-        reported = (sent.get("usage") and "usage" in fields) or (sent.get("x_groq") and dig(fields, "x_groq", "usage"))
-        self._closing.see(bool(reported), parts, self.log)
+        reported = bool((sent.get("usage") and "usage" in fields) or (extension and dig(extension, "usage")))
+        self._closing.see(reported, parts, self.log)
 
         self._size = -1
         if not (reported or self._closing.seen):
-            keys = [key for key in sent if key not in _UNWATCHED and not (key in _IDENTITY and fields.get(key))]
+            keys = sent.keys() - self.unwatched - {key for key in _IDENTITY if fields.get(key)}
             self._watch = itemgetter(*keys) if keys else len
             self._watched = self._watch(sent | {key: plain(sent[key]) for key in keys if sent[key]})
             self._size = len(sent)
@@ -151,11 +172,8 @@ class Chat(Protocol):
 
     def result(self) -> Json:
         ended, envelope = self.ended, self.root.value()
-        result = {key: envelope.pop(key) for key in _IDENTITY[:1] if key in envelope}
-        result["object"] = self.object
-        result.update({key: envelope.pop(key) for key in _IDENTITY[1:] if key in envelope})
-        result["choices"] = [choice.entry(index, ended) for index, choice in self.choices.ordered()]
-        result.update(envelope)
+        choices = [choice.entry(index, ended) for index, choice in self.choices.ordered()]
+        result = {"object": self.object, **envelope, "choices": choices}
         _lift_usage(result)
         return self.with_error(result)
 

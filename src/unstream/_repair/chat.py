@@ -12,8 +12,6 @@ from .choice import ChoiceRepair, wire_index
 from .told import Told
 
 _REPAIR = "_unstream_repair"
-#: What the SDK overwrites with each chunk's value, even where the chunk has none.
-_KEPT = ("usage", "system_fingerprint")
 
 
 def handle_chunk(wrapped: Any, state: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -46,9 +44,15 @@ class _StreamRepair:
         self._log = Log()
         self._choices: dict[int, ChoiceRepair] = {}
         self._snapshot: Any = None
-        self._blank: Any = None
+        self._first: Any = None
+        #: Whether the SDK's snapshot is right as it stands, with nothing to rearrange.
+        self._in_order = False
 
     def add(self, state: Any, chunk: Any, settle: bool = False) -> list[Any]:
+        if self._in_order and not settle and chunk.choices and len(chunk.choices) == 1:
+            (part,) = chunk.choices
+            if (known := self._choices.get(getattr(part, "index", -1))) and known.only_continues(part):
+                return self._tell(state, chunk)
         self._withdraw()
         parts: list[Any] = []
         calls: list[Told] = []
@@ -64,7 +68,7 @@ class _StreamRepair:
         try:
             events = self._tell(state, chunk if as_sent else chunk.model_copy(update={"choices": parts}))
             for choice in finishing:
-                choice.offer_all_done(events)
+                choice.offer_all_done(events, self._snapshot.choices[choice.position])
         finally:  # a length error carries the snapshot too
             self._present()
         indexes = (wire_index(told) for told in calls if (told.call.type or told.call.body or "function") == "function")
@@ -81,7 +85,7 @@ class _StreamRepair:
         open_choices = [c.index for c in self._choices.values() if c.merged.calls.arrived and not c.finished]
         if open_choices:
             parts = [Choice.construct(index=index, delta={}) for index in open_choices]
-            self.add(state, self._blank.model_copy(update={"choices": parts}), settle=True)
+            self.add(state, self._first.model_copy(update={"choices": parts, "usage": None}), settle=True)
 
     def _choice(self, state: Any, chunk: Any, part: Any) -> ChoiceRepair:
         index = label(part.index or 0)
@@ -89,41 +93,40 @@ class _StreamRepair:
         if choice is None:
             self._log.count("choices")
             choice = self._choices[index] = ChoiceRepair(self._log, index, len(self._choices))
-            opening = part.model_copy(update={"index": choice.position})
+            opening = part if part.index == choice.position else part.model_copy(update={"index": choice.position})
             choice.gate_done_events(state._get_choice_state(opening))
-            self._blank = chunk.model_copy(update={"choices": [], "usage": None})
+            self._first = chunk
             # The SDK takes a choice's first part as it comes: twice over for late logprobs, and in place of
             # another part of the same chunk. So it hears of such a choice from an empty part first.
             parts = [each for each in chunk.choices if each is not None]
             late_logprobs = self._snapshot is not None and any(each.logprobs for each in parts)
             if late_logprobs or len({each.index for each in parts}) < len(parts):
                 empty = {"delta": ChoiceDelta.construct(), "logprobs": None, "finish_reason": None}
-                self._tell(state, self._blank.model_copy(update={"choices": [opening.model_copy(update=empty)]}))
+                self._tell(state, chunk.model_copy(update={"choices": [opening.model_copy(update=empty)]}))
         return choice
 
     def _tell(self, state: Any, chunk: Any) -> list[Any]:
-        kept = {key: getattr(self._snapshot, key, None) for key in _KEPT}
+        before = self._snapshot
+        usage, fingerprint = (before.usage, before.system_fingerprint) if before is not None else (None, None)
         try:
             return list(self.handle(chunk))
         finally:
             snapshot = self._snapshot = state.current_completion_snapshot
-            for key, value in kept.items():
-                if value is not None and getattr(snapshot, key) is None:
-                    setattr(snapshot, key, value)
-            for choice, entry in zip(self._choices.values(), snapshot.choices, strict=False):
-                choice.snapshot = entry
-
-    def _shown(self) -> list[ChoiceRepair]:
-        return [choice for choice in self._choices.values() if choice.snapshot is not None]
+            # The SDK overwrites these two with each chunk's, even where the chunk has none.
+            if usage is not None and snapshot.usage is None:
+                snapshot.usage = usage
+            if fingerprint is not None and snapshot.system_fingerprint is None:
+                snapshot.system_fingerprint = fingerprint
 
     def _present(self) -> None:
         if self._snapshot is not None:
-            for choice in self._shown():
-                choice.present()
+            for choice, snapshot in zip(self._choices.values(), self._snapshot.choices, strict=False):
+                choice.present(snapshot)
+            self._in_order = all(choice.in_order for choice in self._choices.values())
             self._snapshot.choices.sort(key=lambda entry: entry.index)
 
     def _withdraw(self) -> None:
         if self._snapshot is not None:
-            for choice in self._shown():
+            for choice in self._choices.values():
                 choice.withdraw()
             self._snapshot.choices.sort(key=lambda entry: entry.index)

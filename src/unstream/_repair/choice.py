@@ -17,6 +17,7 @@ from .told import Told
 
 #: The delta fields that the SDK merges rightly. So it does any string, but not other lists and objects.
 _SDK_MERGES = ("role", "content", "tool_calls", "function_call")
+_CONTINUATION = {"index", "function"}
 
 
 class ChoiceRepair:
@@ -36,6 +37,35 @@ class ChoiceRepair:
     @property
     def finished(self) -> bool:
         return bool(self.merged.fields.get("finish_reason"))
+
+    @property
+    def in_order(self) -> bool:
+        """Whether `present` had nothing to do."""
+        return self.index == self.position and not (self._rearranged or self._ours)
+
+    def only_continues(self, part: Any) -> bool:
+        """Take note of `part` if it brings only more text, or more arguments for a call that the SDK knows."""
+        if part.finish_reason or part.delta is None:
+            return False
+        delta = view(part.delta)
+        fragments = delta.get("tool_calls")
+        for value in delta.values():
+            if value is not None and type(value) is not str and value is not fragments:
+                return False
+        if delta.get("role") or not fragments:
+            return not delta.get("role")
+        if type(fragments) is not list or len(fragments) > 1 or fragments[0].model_fields_set != _CONTINUATION:
+            return False
+        fragment = view(fragments[0])
+        call, function = self.merged.calls.holders.get(fragment["index"]), view(fragment["function"] or {})
+        piece, told = function.get("arguments"), call and self.told.get(call)
+        if not (call and told and call.body == "function") or function.get("name") or type(piece) is not str:
+            return False
+        if call.arguments.restates(piece):
+            return False
+        told.text += piece
+        self.merged.calls.place(fragment)
+        return True
 
     def translate(self, part: Any, settle: bool = False) -> tuple[Any, list[Told]]:
         """`part` as the SDK should see it, a copy if that differs, and the call of each of its fragments."""
@@ -68,6 +98,8 @@ class ChoiceRepair:
 
     def _translate_calls(self, sent: Any, settle: bool) -> tuple[list[Told], list[Json] | None]:
         """The calls that the SDK hears of now, and their fragments unless it can take them as sent."""
+        if not (sent or (settle and self.merged.calls.arrived)):
+            return [], None
         touched: dict[Call, Json] = {}
         fragments = [plain(fragment) for fragment in as_list(sent or []) if fragment is not None]
         for fragment in fragments:
@@ -104,7 +136,7 @@ class ChoiceRepair:
             text = dig(entry, "function", "arguments") or call.arguments.joined()
             told = self.told.get(call)
             if told and not text.startswith(told.text):
-                told.text = self._sdk_calls[told.position].function.arguments = text
+                told.text = self.snapshot.message.tool_calls[told.position].function.arguments = text
             if told is None or told.text != text or call in texts:
                 texts[call] = text
         return texts
@@ -126,12 +158,13 @@ class ChoiceRepair:
         for event in events_to_fire[before:]:
             event.index = wire_index(told)
 
-    def offer_all_done(self, events: list[Any]) -> None:
+    def offer_all_done(self, events: list[Any], snapshot: Any) -> None:
         for position in range(len(self.told)):
-            self._offer_done(events_to_fire=events, choice_snapshot=self.snapshot, tool_index=position)
+            self._offer_done(events_to_fire=events, choice_snapshot=snapshot, tool_index=position)
 
-    def present(self) -> None:
+    def present(self, snapshot: Any) -> None:
         """Give the snapshot the server's indexes and order, for the application to see."""
+        self.snapshot = snapshot
         message = self.snapshot.message
         self._sdk_calls = message.tool_calls or []
         for entry in self._sdk_calls:  # the SDK leaves this a dict, and then reads its attributes
@@ -155,6 +188,8 @@ class ChoiceRepair:
 
     def withdraw(self) -> None:
         """Undo `present`."""
+        if self.snapshot is None:
+            return
         if self.index != self.position:
             self.snapshot.index = self.position
         if self._rearranged:

@@ -8,11 +8,11 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from .._plain import Json, plain, view
+from .._plain import Json, view
 from .._span import Sink
 from .._tracing.call import Call
 from .._tracing.secrets import public_url, secrets_in
-from .._tracing.taps import Hide, next_async, tap
+from .._tracing.taps import Hide
 from .._tracing.tracer import Request
 from .base import Hook, MakeRequest, Vendor, asking_for_usage
 from .carrier import CARRIER, unpack

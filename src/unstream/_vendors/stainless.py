@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
-from .._plain import Json, Unread, view
+from .._plain import Json, Unread, is_object, view
 from .._report import warn_missing
 from .._span import SDK_TRACER_PROVIDER, Sink
 from .._tracing.call import Call
@@ -28,6 +28,13 @@ class Stainless(Vendor):
         self.package = package
         self.takes_stream_options = takes_stream_options
         self._routes = [(re.compile(pattern), protocol) for pattern, protocol in routes.items()]
+        self._address: tuple[Any, str] = (None, "")
+
+    def address(self, base_url: Any) -> str:
+        latest = self._address
+        if latest[0] is not base_url:
+            latest = self._address = (base_url, public_url(str(base_url)))
+        return latest[1]
 
     def protocol(self, method: str, url: str) -> str | None:
         line = f"{method.upper()} {url.partition('?')[0]}"
@@ -72,7 +79,7 @@ class _Request(Request):
         self.protocol = protocol
         if protocol == "embeddings":
             sinks = [sink for sink in sinks if getattr(sink, "traces_embeddings", False)]
-        self.base_url = _address(self._client.base_url)
+        self.base_url = self._vendor.address(self._client.base_url)
         if getattr(self._client, seams.OWN_TRACER, None) is not None and getattr(options, "span_name", None):
             self.context[SDK_TRACER_PROVIDER] = getattr(self._client, seams.OWN_TRACER_SETTINGS).get("tracer_provider")
         # The extra chunk cannot be hidden from an application that may read the raw lines.
@@ -90,7 +97,7 @@ class _Request(Request):
         body, extra = self._options.json_data, self._options.extra_json
         if self._options.method == "get":
             return {"response_id": self._options.url.partition("?")[0].rpartition("/")[2], "stream": True}
-        body = body if isinstance(body, Mapping) else {}
+        body = body if is_object(body) else {}
         return {**body, **extra} if extra else view(body)
 
     def secrets(self) -> Callable[[], Iterable[Any]]:
@@ -159,7 +166,7 @@ class _Request(Request):
 
     def _complete_input(self, call: Call, holder: Any) -> None:
         """anthropic leaves generators and files in the body unread; what they held is on the wire."""
-        if self.provider == "anthropic" and (request := getattr(holder, "request", None)) is not None:
+        if Unread.made and (request := getattr(holder, "request", None)) is not None:
             if unread := [key for key, value in call.span.input.items() if _has_unread(value)]:
                 sent = redact_request(json.loads(request.content))
                 call.span.input.update({key: sent[key] for key in unread if key in sent})
@@ -173,8 +180,3 @@ def _has_unread(value: Any) -> bool:
 
 def _is_usage_alone(chunk: Any) -> bool:
     return not getattr(chunk, "choices", True) and getattr(chunk, "usage", None) is not None
-
-
-@lru_cache(maxsize=64)
-def _address(base_url: Any) -> str:
-    return public_url(str(base_url))

@@ -56,7 +56,8 @@ def _responses_input(request: Json) -> Any:
 
 
 def _with_playable_audio(message: Any) -> Any:
-    if type(content := dig(message, "content")) is not list:
+    content = message.get("content") if type(message) is dict else None
+    if type(content) is not list or not any(type(part) is dict and "input_audio" in part for part in content):
         return message
     parts = [
         part | {"input_audio": _playable(audio)} if (audio := dig(part, "input_audio")) else part for part in content

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from opik.llm_usage.litellm_provider_mapping import LITELLM_PROVIDER_MAPPING
 
-from .._plain import Json, dig
+from .._plain import Json, dig, encodable
 from .._sinks.shared import outcome
 from .._span import Span
 
@@ -55,7 +55,8 @@ def _host(base_url: str | None) -> str | None:
 def shared_fields(span: Span) -> Json:
     """What a span, and the trace that it may be the root of, both get."""
     input_keys, output_keys = _SPLIT[span.protocol]
-    metadata = span.input.copy()
+    # The SDKs refuse to send half a character, so a request that went through has none. litellm may not.
+    metadata = span.input.copy() if span.output and span.provider != "litellm" else encodable(span.input)
     if span.provider == "litellm":
         input_keys += _LITELLM_INPUT
     inputs = {key: metadata.pop(key) for key in input_keys if key in metadata}
@@ -66,7 +67,7 @@ def shared_fields(span: Span) -> Json:
         metadata["base_url"] = span.base_url
     output = None
     if span.output is not None:
-        rest = span.output.copy()
+        rest = encodable(span.output)
         output = {key: rest.pop(key) for key in output_keys if key in rest}
         metadata.update(rest)
     if span.first_chunk_time is not None:
@@ -88,8 +89,8 @@ def _error_info(span: Span) -> Json | None:
         return None
     kind = type(span.error).__name__ if span.error else "StreamError"
     frames = traceback.format_tb(span.error.__traceback__) if span.error else []
-    summary = f"{kind}: {span.status_message}"
-    return {"exception_type": kind, "message": span.status_message, "traceback": "".join([*frames, summary])}
+    message = encodable(span.status_message)
+    return {"exception_type": kind, "message": message, "traceback": "".join([*frames, f"{kind}: {message}"])}
 
 
 def _litellm_provider(span: Span) -> str | None:

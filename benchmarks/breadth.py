@@ -1,0 +1,174 @@
+"""Every protocol, SDK and interface, on a short and a long stream."""
+
+import asyncio
+import base64
+import json
+from functools import partial
+
+import openai
+
+import unstream
+from tests.support import sdks, wire
+from tests.support.server import DONE, Server, sse
+from unstream._tracing.call import Call
+from unstream._tracing.taps import tapped
+
+from . import workloads
+from .timing import fastest, table
+from .tracers import http
+
+SIZES = (30, 3000)
+SERVER = Server()
+
+
+def words(count):
+    return "".join(f" w{n % 97:02}" for n in range(count))
+
+
+def through(sdk, events):
+    """The SDK's own objects for these events."""
+    return list(sdk.create(sdk.client(SERVER.play(events).url)))
+
+
+def chat(sdk, size):
+    return through(sdk, [*workloads.text(size), DONE])
+
+
+def with_logprobs(size):
+    chunks, token = workloads.text(size), {"token": " w", "logprob": -0.5, "bytes": [32, 119]}
+    for chunk in chunks[1:-2]:
+        chunk["choices"][0]["logprobs"] = {"content": [token | {"top_logprobs": [token] * 3}], "refusal": None}
+    return workloads.typed(chunks)
+
+
+def audio(size):
+    return workloads.around([{"audio": {"data": base64.b64encode(bytes(3001)).decode()}}] * size, "stop")
+
+
+def details(size):
+    entry = {"type": "reasoning.text", "format": "x", "index": 0, "text": " word"}
+    return workloads.around([{"reasoning": " word", "reasoning_details": [entry]}] * size, "stop")
+
+
+def responses(size):
+    return wire.response_events(wire.response(wire.text_item(words(size))))
+
+
+def messages(size):
+    return wire.message_events(wire.message({"type": "text", "text": words(size)}))
+
+
+def assistants(size):
+    return [data for _, data in wire.run_events(content=[(0, " word")] * size)]
+
+
+STREAMS = {
+    "chat, openai": partial(chat, sdks.OPENAI),
+    "chat, openai, with padding": lambda size: workloads.typed(
+        [c | {"obfuscation": "x"} for c in workloads.text(size)]
+    ),
+    "chat, groq": partial(chat, sdks.GROQ),
+    "chat, cerebras": partial(chat, sdks.CEREBRAS),
+    "chat, mistralai": partial(chat, sdks.MISTRAL),
+    "chat, litellm": partial(chat, sdks.LITELLM),
+    "chat, dicts": workloads.text,
+    "tool calls, dicts": partial(workloads.tool_calls, 3),
+    "reasoning, openai": lambda size: workloads.typed(workloads.text(size, "reasoning_content")),
+    "reasoning details, openai": lambda size: workloads.typed(details(size)),
+    "running usage, openai": lambda size: workloads.typed([c | {"usage": wire.USAGE} for c in workloads.text(size)]),
+    "logprobs, top 3, openai": with_logprobs,
+    "audio, 4 kB a chunk, openai": lambda size: workloads.typed(audio(size)),
+    "legacy completions, dicts": lambda size: [wire.legacy(" word")] * size,
+    "Responses, openai": lambda size: through(sdks.RESPONSES, responses(size)),
+    "Responses, dicts": responses,
+    "Messages, anthropic": lambda size: through(sdks.ANTHROPIC, messages(size)),
+    "Messages, dicts": messages,
+    "Assistants, dicts": assistants,
+}
+
+
+def snapshot_each(chunks):
+    merger = unstream.Aggregator()
+    for chunk in chunks:
+        merger.add(chunk)
+        merger.result()
+
+
+async def replayed(chunks):
+    for chunk in chunks:
+        yield chunk
+
+
+def finish(coroutine):
+    """Run a coroutine that never waits."""
+    try:
+        coroutine.send(None)
+    except StopIteration:
+        return
+    raise asyncio.InvalidStateError
+
+
+def traced(items):
+    call = Call(unstream.Span("openai", "chat", "m", {}, True, None, 0.0), (), tuple)
+    return tapped(call, items, call.see)
+
+
+async def drain(items):
+    async for _ in items:
+        pass
+
+
+def interfaces(size):
+    chunks = workloads.text(size)
+    typed, body, lines = workloads.typed(chunks), sse(chunks), "\n".join(map(json.dumps, chunks))
+    return {
+        "aggregate_sse": lambda: unstream.aggregate_sse(body),
+        "aggregate_sse, 100-byte pieces": lambda: unstream.aggregate_sse(wire.pieces(body, 100)),
+        "aggregate_sse, JSON Lines": lambda: unstream.aggregate_sse(lines),
+        "aggregate_async": lambda: finish(unstream.aggregate_async(replayed(typed))),
+        "result() after every chunk": lambda: snapshot_each(typed),
+        "stream hook, sync": lambda: list(traced(iter(typed))),
+        "stream hook, async": lambda: finish(drain(traced(replayed(typed)))),
+    }
+
+
+def per_chunk(function, count):
+    return fastest(function, seconds=0.3)[0] / count
+
+
+def repair_row(name, chunks):
+    """A whole `.stream()` call. Its body is ready in memory, so no time goes to the network."""
+    body, headers = sse([*chunks, DONE]), {"content-type": "text/event-stream"}
+    transport = http.MockTransport(lambda _: http.Response(200, content=body, headers=headers))
+    client = openai.OpenAI(api_key="unused", http_client=http.Client(transport=transport))
+
+    def call():
+        with client.chat.completions.stream(model="m", messages=sdks.MESSAGES) as stream:
+            for _ in stream:
+                pass
+
+    unpatched, patched = [], []
+    for _ in range(10):
+        unpatched += fastest(call, seconds=0.1)
+        with unstream.patch_openai():
+            patched += fastest(call, seconds=0.1)
+    return name, min(unpatched) / len(chunks), min(patched) / len(chunks), f"{min(patched) / min(unpatched) - 1:+.0%}"
+
+
+if __name__ == "__main__":
+    header = [f"{size:,} chunks" for size in SIZES]
+    rows = (
+        [name, *(per_chunk(partial(unstream.aggregate, chunks), len(chunks)) for chunks in map(make, SIZES))]
+        for name, make in STREAMS.items()
+    )
+    table("aggregate, µs per chunk", ["Stream", *header], rows)
+    timed = {size: interfaces(size) for size in SIZES}
+    rows = ([name, *(per_chunk(timed[size][name], size) for size in SIZES)] for name in timed[SIZES[0]])
+    table("Other interfaces on chat text, µs per chunk", ["Interface", *header], rows)
+    streams = {
+        "Text, 500 chunks": workloads.text(500),
+        "3 tool calls, 20 chunks": workloads.tool_calls(3, 20),
+        "4 tool calls, 500 chunks": workloads.tool_calls(4, 500),
+    }
+    header = ["Stream", "Unpatched", "patch_openai", "Change"]
+    table("`chat.completions.stream()`, µs per chunk", header, (repair_row(*pair) for pair in streams.items()))
