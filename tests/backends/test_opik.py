@@ -36,7 +36,8 @@ def client(server):
 
 def without_nulls(value):
     if isinstance(value, dict):
-        return {key: without_nulls(inner) for key, inner in value.items() if inner is not None}
+        defaults = ("prefix", "index") if "function" in value or "role" in value else ()  # mistralai's, never sent
+        return {key: without_nulls(inner) for key, inner in value.items() if inner is not None and key not in defaults}
     return [without_nulls(inner) for inner in value] if isinstance(value, list) else value
 
 

@@ -1,6 +1,7 @@
 """Every way to make a call, besides `create`."""
 
 import asyncio
+import contextlib
 import inspect
 import json
 import pickle
@@ -218,8 +219,9 @@ def test_litellm_router(server, sink, sdk, how, finished):
     async def main():
         return [chunk async for chunk in await acompletion("alias", MESSAGES, stream=True)]
 
-    assert list(completion("alias", MESSAGES, stream=True))
-    assert asyncio.run(main())
+    for read in (lambda: list(completion("alias", MESSAGES, stream=True)), lambda: asyncio.run(main())):
+        with contextlib.suppress(() if finished else litellm.APIConnectionError):  # which only its newest raises
+            assert read()
     seen = [(span.status, sdk.text_of(span.output), span.input["messages"], span.usage) for span in sink.spans]
     assert [each[:3] for each in seen] == [("ok" if finished else "error", "It is mild in Porto.", MESSAGES)] * 2
     assert [usage and usage["total_tokens"] for *_, usage in seen] == [18 if finished else None] * 2

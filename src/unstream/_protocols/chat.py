@@ -71,22 +71,16 @@ class Chat(Protocol):
                     parts = None
 
                 for part in parts or self._add_envelope(sent):
-                    sent = (
-                        part.__dict__
-                        if type(part) is _CHOICE.literal and not part.__pydantic_extra__
-                        else _CHOICE.read(part)
-                    )
+                    literal = type(part) is _CHOICE.literal and not part.__pydantic_extra__
+                    sent = part.__dict__ if literal else _CHOICE.read(part)
                     choice = choices.get(sent["index"]) or self.choices.at(sent["index"])
                     if sent["finish_reason"] or sent["logprobs"] or len(sent) > 4:
                         part = self._add_choice(choice, sent)
                     else:
                         part = sent["delta"]
 
-                    sent = (
-                        part.__dict__
-                        if type(part) is _DELTA.literal and not part.__pydantic_extra__
-                        else _DELTA.read(part)
-                    )
+                    literal = type(part) is _DELTA.literal and not part.__pydantic_extra__
+                    sent = part.__dict__ if literal else _DELTA.read(part)
                     if type(piece := sent["content"]) is str:
                         choice.content.append(piece)
                     elif piece:
@@ -98,21 +92,14 @@ class Chat(Protocol):
 
                     calls = choice.calls
                     for part in fragments if type(fragments) is list else as_list(fragments):
-                        sent = (
-                            part.__dict__
-                            if type(part) is _FRAGMENT.literal and not part.__pydantic_extra__
-                            else _FRAGMENT.read(part)
-                        )
+                        literal = type(part) is _FRAGMENT.literal and not part.__pydantic_extra__
+                        sent = part.__dict__ if literal else _FRAGMENT.read(part)
                         part = sent["function"]
-                        function = (
-                            part.__dict__
-                            if type(part) is _FUNCTION.literal and not part.__pydantic_extra__
-                            else _FUNCTION.read(part)
-                        )
+                        literal = type(part) is _FUNCTION.literal and not part.__pydantic_extra__
+                        function = part.__dict__ if literal else _FUNCTION.read(part)
                         call, piece = calls.holders.get(sent["index"]), function["arguments"]
-                        if sent["id"] or function["name"] or len(sent) > 4 or len(function) > 2:
-                            calls.place(sent)
-                        elif call is None or type(piece) is not str or not (call.type and call.body):
+                        news = sent["id"] or function["name"] or len(sent) > 4 or len(function) > 2
+                        if news or call is None or type(piece) is not str or not (call.type and call.body):
                             calls.place(sent)
                         else:
                             calls.touched = call
@@ -174,6 +161,8 @@ class Chat(Protocol):
         ended, envelope = self.ended, self.root.value()
         choices = [choice.entry(index, ended) for index, choice in self.choices.ordered()]
         result = {"object": self.object, **envelope, "choices": choices}
+        if "usage" in result:
+            result["usage"] = result.pop("usage")  # last, where readers look for it
         _lift_usage(result)
         return self.with_error(result)
 

@@ -69,6 +69,8 @@ def _listen_to_sdk(call: Call, source: Any) -> Call | None:
     inner = getattr(source, seams.LITELLM_INNER, None)
     if not (hasattr(inner, "response") and hasattr(inner, seams.STREAM_ITERATOR)):
         return None
+    if getattr(source, seams.LITELLM_CHUNKS, True):  # a Router has read ahead, so the recording would lack the start
+        return None
     original = Call(replace(call.span, notes=[], context={}), (), tuple)
     tap_stream(original, inner, seams.STREAM_ITERATOR)
     return original
@@ -76,28 +78,27 @@ def _listen_to_sdk(call: Call, source: Any) -> Call | None:
 
 def _correct(call: Call, source: Any, original: Call | None, output: Json) -> None:
     """litellm makes up a finish reason and token counts where none came, and holds real ones back."""
+    choices, sent = objects(output.get("choices")), None
     if original is not None:
         original.closed()
-    choices = objects(output.get("choices"))
-    if original is not None and original.span.output and original.span.error is None:
-        _restore(choices, original.span.output)
+        _restore(choices, sent := original.span.output or {})
     if not (choices and getattr(source, seams.LITELLM_FINISHED, False)):
         return
-    chunks = getattr(source, seams.LITELLM_CHUNKS, ())
-    reports = (usage for chunk in reversed(chunks) if (usage := getattr(chunk, "usage", None)))
-    reported = next(reports, None)
-    if reported is not None and not output.get("usage"):
-        output["usage"] = plain((getattr(source, seams.LITELLM_HIDDEN, None) or {}).get("usage") or reported)
-    elif reported is None and output.get("usage"):
+    reports = [usage for chunk in getattr(source, seams.LITELLM_CHUNKS, ()) if (usage := getattr(chunk, "usage", None))]
+    if sent is not None:
+        reported = sent.get("usage")
+    else:  # some providers report in parts, which litellm adds up at the end
+        reported = reports and ((getattr(source, seams.LITELLM_HIDDEN, None) or {}).get("usage") or reports[-1])
+    if reported and not output.get("usage"):
+        output["usage"] = plain(reported)
+    elif not reported and output.get("usage"):
         call.span.notes.append("the provider reported no usage; the token counts are litellm's estimate")
-    call.complete = any(getattr(source, name, True) for name in seams.LITELLM_FINISH_REASONS)
-    if not call.complete:
+    finished = any(getattr(source, name, True) for name in seams.LITELLM_FINISH_REASONS)
+    if not finished:
         for choice in choices:
             choice["finish_reason"] = None
         call.span.notes.append("the provider sent no finish reason; the one that litellm made up was left out")
-        call.complete = reported is not None and next(reports, None) is None
-    if original is not None and len(choices) > 1:  # litellm knows of one finish reason only
-        call.complete = original.span.status == "ok"
+    call.complete = finished if original is None else original.span.status == "ok"
 
 
 def _restore(choices: list[Json], original: Json) -> None:

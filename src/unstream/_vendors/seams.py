@@ -7,7 +7,7 @@
 | cerebras-cloud-sdk | 1.50.1        | 2.0.0         |
 | anthropic          | 0.70.0        | 2.25.0        |
 | mistralai          | 1.12.4        | 3.14.0        |
-| litellm            | 1.80.0        | 1.105.7       |
+| litellm            | 1.80.0        | 1.115.1       |
 """
 
 # openai, groq, cerebras and anthropic share one generated client.

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import wrapt
 
 from .._patch import Patches
 from .._report import warn_missing
-from ._aggregators import extract_streamed_openai_response, extract_streamed_response_api_response
+from ._aggregators import Extracted, extract_streamed_openai_response, extract_streamed_response_api_response
 from ._native import MODULE
 
-SEAMS: dict[str, Any] = {
-    "_extract_streamed_openai_response": extract_streamed_openai_response,
-    "_extract_streamed_response_api_response": extract_streamed_response_api_response,
+#: For each name: our function, and arguments that stand for an empty stream.
+SEAMS: dict[str, tuple[Callable[..., Extracted], tuple[Any, ...]]] = {
+    "_extract_streamed_openai_response": (extract_streamed_openai_response, (SimpleNamespace(type="chat"), [])),
+    "_extract_streamed_response_api_response": (extract_streamed_response_api_response, ([],)),
 }
 
 
@@ -24,8 +27,16 @@ def install(patches: Patches) -> None:
 
 
 def _install(patches: Patches, module: Any) -> None:
-    for name, replacement in SEAMS.items() if patches.active else ():
-        if hasattr(module, name):
-            patches.replace(module, name, replacement)
+    for name, (replacement, empty) in SEAMS.items() if patches.active else ():
+        try:
+            length = len(getattr(module, name)(*empty))
+        except Exception:
+            length = 0
+        if length in (4, 5):  # Langfuse 4.0 takes no service tier
+            patches.replace(module, name, partial(_first, length, replacement))
         else:
-            warn_missing("langfuse", f"{MODULE}.{name}", "that aggregator is left alone", once=False)
+            warn_missing("langfuse", f"{name} in the form that we know", "that aggregator is left alone", once=False)
+
+
+def _first(length: int, extract: Callable[..., Extracted], *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    return extract(*args, **kwargs)[:length]

@@ -1,0 +1,28 @@
+"""Every notebook runs offline, and prints what it says that it will."""
+
+import json
+
+import pytest
+
+from ..support.process import ROOT
+
+pytestmark = pytest.mark.notebooks
+
+SHOWS = {
+    "quick_start": ["get_weather", "cancelled"],
+    "opik": ["reasoning: None", "choice 1 | reasoning: The time is quicker."],
+    "langfuse": ["thinking: None", "The time is quicker."],
+    "opentelemetry_phoenix": ["Two lookups are needed.", "Europe/Lisbon"],
+    "repair_openai": ["IndexError", "done: 0 get_weather", "done: 1 get_time"],
+}
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.ipynb")), ids=lambda path: path.stem)
+def test_notebook(path):
+    import nbclient
+    import nbformat
+
+    notebook = nbformat.read(path, as_version=4)
+    nbclient.execute(notebook, cwd=str(path.parent), timeout=300)
+    outputs = json.dumps([cell.get("outputs") for cell in notebook.cells])
+    assert [text for text in SHOWS[path.stem] if text not in outputs] == []
