@@ -15,6 +15,8 @@ def wire(chunk: Any) -> Json:
     except UnstreamError:
         hint = "; raw SSE goes to aggregate_sse()" if isinstance(chunk, (str, bytes)) else ""
         raise UnstreamError(f"a value of type {type(chunk).__name__} is not a chunk{hint}") from None
+    if sent.get("type") == "chunk" and is_object(sent.get("chunk")):  # an event of openai's `.stream()` helper
+        return view(sent["chunk"])
     data = sent.get("data")
     if data is None or sent.get("choices") is not None or sent.get("type") is not None:
         return sent

@@ -26,13 +26,12 @@ _lock = threading.RLock()
 
 
 def make_tracer(sink: Sinks, include_usage: bool, *extensions: Callable[[Any], None]) -> Tracer:
-    listed: Any = [ConsoleSink()] if sink is None else [sink] if hasattr(sink, "end") else sink
-    tracer = Tracer((), include_usage, extensions)
-    for each in listed if isinstance(listed, Iterable) else [listed]:
+    given: Any = ConsoleSink() if sink is None else sink
+    sinks = list(given) if isinstance(given, Iterable) and not hasattr(given, "end") else [given]
+    for each in sinks:
         if isinstance(each, type) or not (hasattr(each, "start") and hasattr(each, "end")):
             raise TypeError(f"a sink is an object with start(span) and end(span); got {each!r}")
-        tracer = tracer.joined(Tracer((each,)))
-    return tracer
+    return Tracer(tuple({id(each): each for each in sinks}.values()), include_usage, extensions)
 
 
 def track(vendor: Vendor, client: T, tracer: Tracer) -> T:
@@ -74,7 +73,7 @@ def _hook_client(vendor: Vendor, client: Any, hooked: Hooked) -> bool:
 
     vendor.hook_client(client, hook)
     for name in seams.COPIES:
-        if _HOOKED in vars(client) and hasattr(type(client), name):
+        if _HOOKED in vars(client) and hasattr(client.__class__, name):
             override(client, name, track_copy)
     return _HOOKED in vars(client)
 

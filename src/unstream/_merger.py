@@ -14,6 +14,7 @@ from ._protocols.base import MALFORMED, Protocol, error_in
 from ._protocols.chat import Chat
 
 _MARKS = ("choices", "id", "object", "type", "model", "usage", "error", "event")
+_EVIDENCE = {"choices", "type", "object", "usage", "error", "code"}
 
 
 class Merger:
@@ -56,6 +57,8 @@ class Merger:
         """The last result, which takes the merger's own values in place of copies."""
         if not self.log.position:
             raise UnstreamError("no chunks: the stream was empty")
+        if self.protocol is None and not any(sent.keys() & _EVIDENCE for _, sent in self._waiting):
+            raise UnstreamError("no chunks: nothing in the stream belongs to a known protocol")
         self.log.copy = _same
         self.log.texts.clear()  # they refer to the log, so this frees the merge without the collector
         return self.result()

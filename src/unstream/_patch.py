@@ -91,7 +91,9 @@ def override(target: Any, name: str, wrapper: Wrapper, kind: type[Any] = wrapt.F
 
     def bound(wrapped: Any, _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if inherited:
-            wrapped = getattr(type(target), name).__get__(target, type(target))
+            wrapped = getattr(target.__class__, name)
+            if hasattr(wrapped, "__get__"):
+                wrapped = wrapped.__get__(target, target.__class__)
         return wrapper(wrapped, target, args, kwargs)
 
     setattr(target, name, kind(getattr(target, name), bound))

@@ -4,6 +4,7 @@ import json
 import os
 import runpy
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import openai
@@ -11,6 +12,7 @@ import pytest
 
 import unstream
 
+from ..merging.test_vendor_types import CLASSES as TYPES
 from ..repair.test_chat import function_calls, play
 from ..support import sdks, wire
 
@@ -153,3 +155,23 @@ def test_through_the_patched_stream_helper(server, path):
             assert function_calls(play(server, [path.read_bytes()])[1]) == function_calls(
                 unstream.aggregate(load(path))
             )
+
+
+CLASSES = {"mistral": "mistralai.client.models:ChatCompletionResponse", "azure": TYPES["openai"], **TYPES}
+
+
+@each([path for path in FILES if path.parent.name in ("chat", "anthropic") and path.stem.split("-")[0] in CLASSES])
+def test_a_finished_stream_is_valid_for_its_vendors_own_class(path):
+    result = unstream.aggregate(load(path))
+    if (
+        "error" in result
+        or path.stem.startswith("litellm")
+        or not all(c["finish_reason"] for c in result.get("choices", ()))
+    ):
+        pytest.skip("not a finished stream")
+    if path.match("anthropic/anthropic-mcp_thinking-01.sse"):
+        pytest.skip("recorded before the provider added a usage count that the class now requires")
+    module, name = CLASSES[path.stem.split("-")[0]].split(":")
+    if path.parent.name == "anthropic":
+        module, name = "anthropic.types.beta", "BetaMessage"
+    assert getattr(import_module(module), name).model_validate(result).model == result["model"]

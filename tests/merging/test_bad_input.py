@@ -113,3 +113,8 @@ def test_an_error_of_the_source_is_not_ours():
 
     with pytest.raises(KeyError, match="theirs"):
         unstream.aggregate(chunks())
+
+
+def test_a_protocol_that_we_do_not_know_is_not_passed_off_as_an_empty_chat():
+    with pytest.raises(UnstreamError, match="known protocol"):
+        unstream.aggregate([{"model": "m", "message": {"content": piece}, "done": False} for piece in "ab"])

@@ -82,3 +82,11 @@ def test_chunks_are_not_kept(server, sdk):
     gc.collect()
     assert not any(ref() for ref in alive)
     assert merger.result() == sdk.tools
+
+
+@sdks.each(sdks.OPENAI, sdks.ANTHROPIC)
+def test_the_events_of_a_stream_helper(server, sdk):
+    client = sdk.client(server.play(sdk.events(sdk.text)).url)
+    resource = client.messages if sdk is sdks.ANTHROPIC else client.chat.completions
+    with resource.stream(model="m", messages=sdks.MESSAGES, max_tokens=9) as stream:
+        assert unstream.aggregate(stream) == sdk.text

@@ -314,3 +314,9 @@ def test_what_litellm_drops_from_a_stream_is_put_back(connect, sink, sdk):
     events += [wire.chunk({"content": "Yes"}, index=1), wire.chunk(finish="stop"), wire.chunk(finish="length", index=1)]
     list(sdk.create(connect(sdk, [*events, DONE]), n=2))
     assert only(sink).output["choices"] == unstream.aggregate(events)["choices"]
+
+
+def test_a_later_patch_on_the_class_still_applies(connect, sink, monkeypatch):
+    client = connect(OPENAI)
+    monkeypatch.setattr(type(client), "request", lambda *args, **kwargs: wire.TEXT)
+    assert OPENAI.create(client, stream=False) == only(sink).output == wire.TEXT

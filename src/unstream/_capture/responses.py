@@ -16,8 +16,8 @@ from .sse import Events
 from .values import Values
 
 _PIECE = 2**16
-#: What may come before the body: a byte-order mark, and the header blocks of `curl -i`.
-_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:HTTP/.*\n(?:[\w-]+:.*\n)*\s*\n\s*)*")
+#: What may come before the body: a byte-order mark, comments, a Markdown fence and the headers of `curl -i`.
+_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:(?:#|//|```).*\n\s*)*(?:HTTP/.*\n(?:[\w-]+:.*\n)*\s*\n\s*)*")
 
 
 class Response:

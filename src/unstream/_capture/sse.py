@@ -11,7 +11,7 @@ from .._adapters import framed
 from .._errors import MAX_EVENT_BYTES, UnstreamError
 from .framing import BOUNDARY, Framing, too_long, unreadable
 
-_FIELD = re.compile(rb"[\w-]*:|(?:data|event|id|retry)$")
+_FIELD = re.compile(rb"[\w-]*:|(?:data|event|id|retry)$|#|//|```")  # or a comment, or a Markdown fence
 _BOM = b"\xef\xbb\xbf"
 _decode = json.JSONDecoder().decode
 

@@ -11,9 +11,10 @@ from typing import Any
 from .._errors import MAX_EVENT_BYTES
 from .framing import BOUNDARY, Framing, too_long, unreadable
 
-_GAP = re.compile(r"[\s,\ufeff]*")
+_GAP = re.compile(r"[\s,\ufeff]*(?:(?:#|//|```).*\n[\s,]*)*")
 _MARK = re.compile(r'"?\[DONE\]"?|\[|\]')
-#: A parse that fails this close to the end may only have met half of a literal or an escape.
+#: A parse that fails on this may only have met half of a literal or an escape.
+_HALF_TOKEN = re.compile(r"[\w.+\\-]{0,12}\s*")
 _LONGEST_TOKEN = len(r"\ud83e\udd8a")
 _decode = json.JSONDecoder().raw_decode
 
@@ -42,6 +43,7 @@ class Values(Framing):
                 raise too_long(self._next_line)
 
     def close(self) -> Iterator[Any]:
+        self._pieces.append("\n")
         yield from self._read(last=True)
         self.cut = bool(self._size or self._open_arrays)
 
@@ -59,10 +61,12 @@ class Values(Framing):
                 self._open_arrays += (mark[0] == "[") - (mark[0] == "]")
                 yield BOUNDARY
                 continue
+            if text[at] in "#/`" and not last and "\n" not in text[at:]:
+                break
             try:
                 chunk, at = _decode(text, at)
             except json.JSONDecodeError as error:
-                if error.msg.startswith("Unterminated") or len(text[error.pos :].strip()) < _LONGEST_TOKEN:
+                if error.msg.startswith("Unterminated") or _HALF_TOKEN.fullmatch(text, error.pos):
                     break
                 if not text.startswith("\n{", error.pos - 1):
                     self.line += text.count("\n", at, error.pos)

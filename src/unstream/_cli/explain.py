@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .._display.text import printable
+from .._merge.arguments import Arguments
 from .._merge.log import Log
 from .._merge.record import Path, Slot
 from .._merge.text import Text
@@ -30,7 +31,8 @@ class _TimedLog(Log):
         append, positions = super().register(text), self.fed.setdefault(text, array("I"))
 
         def append_timed(piece: str) -> None:
-            positions.append(self.position)
+            if piece or isinstance(text, Arguments):  # a call's header brings no text, but feeds it
+                positions.append(self.position)
             append(piece)
 
         return append_timed

@@ -54,6 +54,8 @@ def _fold_drift(arrived: list[Call]) -> tuple[dict[Call, list[Call]], dict[Call,
             if not (text or call.rest):
                 continue
             _repair(call, "a call has neither id nor name; kept as sent")
+        elif not call.name:
+            _repair(call, "a call has no name; kept as sent")
         owners[call] = call
         groups[call] = [call]
     return groups, stand_ins

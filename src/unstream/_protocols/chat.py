@@ -135,7 +135,7 @@ class Chat(Protocol):
         if not (reported or self._closing.seen):
             keys = sent.keys() - self.unwatched - {key for key in _IDENTITY if fields.get(key)}
             self._watch = itemgetter(*keys) if keys else len
-            self._watched = self._watch(sent | {key: plain(sent[key]) for key in keys if sent[key]})
+            self._watched = self._watch(sent | {key: plain(sent[key]) for key in keys if sent[key] is not None})
             self._size = len(sent)
         return [part for part in parts if part is not None]
 

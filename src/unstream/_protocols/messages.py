@@ -14,10 +14,11 @@ from .._plain import Json, dig, plain, view
 from .base import Protocol
 
 MESSAGE = Rules({
-    "type":  drop,
-    "delta": lambda message, key, delta: message.add(delta),
-    "usage": nested(Rules({"*": replace})),  # running totals
-    "*":     last,
+    "type":    drop,
+    "delta":   lambda message, key, delta: message.add(delta),
+    "usage":   nested(Rules({"*": replace})),  # running totals
+    "message": drop,  # the SDK's own snapshot, on the events of its `.stream()` helper
+    "*":       last,
 })  # fmt: skip
 
 BLOCK = Rules({
