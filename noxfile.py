@@ -13,7 +13,7 @@ OLDEST_PYTHON, NEWEST_PYTHON = "3.10", "3.15"
 #: The lower bounds of the extras in pyproject.toml.
 OLDEST = (
     *("wrapt==1.17.0", "openai==2.0.0", "groq==0.30.0", "cerebras-cloud-sdk==1.50.1", "anthropic==0.70.0"),
-    *("mistralai==1.12.4", "litellm==1.80.0", "opik==2.2.122", "langfuse==4.0.0"),
+    *("mistralai==1.12.4", "litellm==1.80.0", "opik==2.2.103", "langfuse==4.0.0"),
 )
 SHARED = os.environ.get("UNSTREAM_SHARED")
 
@@ -47,7 +47,7 @@ def lint(session):
 
 @nox.session
 def openai2(session):
-    """The newest of everything that can be installed together, which means openai 2.x."""
+    """The newest opik, and the newest of all else that it allows, which means openai 2.x."""
     install_dev(session)
     pytest(session)
     shared_checks(session, ["dropin.py"])
@@ -55,8 +55,8 @@ def openai2(session):
 
 @nox.session(python=NEWEST_PYTHON)
 def openai3(session):
-    """The newest of everything but opik, whose litellm needs openai 2.x, on the newest Python."""
-    extras = ".[groq,cerebras,anthropic,mistral,litellm,langfuse,otel]"
+    """The newest of everything, with the last opik that allows it, on the newest Python."""
+    extras = ".[groq,cerebras,anthropic,mistral,litellm,opik,langfuse,otel]"
     session.install("-e", extras, "openai>=3", "litellm>=1.115", "--group", "test")
     pytest(session)
     shared_checks(session)
@@ -123,3 +123,6 @@ def bench(session):
     """All the benchmarks, or those named after `--`."""
     install_dev(session, "openinference-instrumentation-openai", "opentelemetry-instrumentation-genai-openai>=1.3b0")
     session.run("python", "-m", "benchmarks", *session.posargs)
+    if not session.posargs or "repair" in session.posargs:
+        session.install("openai>=3")
+        session.run("python", "-m", "benchmarks", "repair")

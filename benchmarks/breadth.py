@@ -5,8 +5,6 @@ import base64
 import json
 from functools import partial
 
-import openai
-
 import unstream
 from tests.support import sdks, wire
 from tests.support.server import DONE, Server, sse
@@ -15,7 +13,6 @@ from unstream._tracing.taps import tapped
 
 from . import workloads
 from .timing import fastest, table
-from .tracers import http
 
 SIZES = (30, 3000)
 SERVER = Server()
@@ -136,25 +133,6 @@ def per_chunk(function, count):
     return fastest(function, seconds=0.3)[0] / count
 
 
-def repair_row(name, chunks):
-    """A whole `.stream()` call. Its body is ready in memory, so no time goes to the network."""
-    body, headers = sse([*chunks, DONE]), {"content-type": "text/event-stream"}
-    transport = http.MockTransport(lambda _: http.Response(200, content=body, headers=headers))
-    client = openai.OpenAI(api_key="unused", http_client=http.Client(transport=transport))
-
-    def call():
-        with client.chat.completions.stream(model="m", messages=sdks.MESSAGES) as stream:
-            for _ in stream:
-                pass
-
-    unpatched, patched = [], []
-    for _ in range(10):
-        unpatched += fastest(call, seconds=0.1)
-        with unstream.patch_openai():
-            patched += fastest(call, seconds=0.1)
-    return name, min(unpatched) / len(chunks), min(patched) / len(chunks), f"{min(patched) / min(unpatched) - 1:+.0%}"
-
-
 if __name__ == "__main__":
     header = [f"{size:,} chunks" for size in SIZES]
     rows = (
@@ -165,10 +143,3 @@ if __name__ == "__main__":
     timed = {size: interfaces(size) for size in SIZES}
     rows = ([name, *(per_chunk(timed[size][name], size) for size in SIZES)] for name in timed[SIZES[0]])
     table("Other interfaces on chat text, µs per chunk", ["Interface", *header], rows)
-    streams = {
-        "Text, 500 chunks": workloads.text(500),
-        "3 tool calls, 20 chunks": workloads.tool_calls(3, 20),
-        "4 tool calls, 500 chunks": workloads.tool_calls(4, 500),
-    }
-    header = ["Stream", "Unpatched", "patch_openai", "Change"]
-    table("`chat.completions.stream()`, µs per chunk", header, (repair_row(*pair) for pair in streams.items()))

@@ -38,9 +38,10 @@ class Shape:
     takes that as it is. Anything else goes through `read`, which also keeps `literal` up to date.
     """
 
-    __slots__ = ("_blank", "_verdicts", "literal")
+    __slots__ = ("_blank", "_verdicts", "literal", "usual")
 
     def __init__(self, *keys: str) -> None:
+        self.usual = frozenset(keys)
         self._blank: Json = dict.fromkeys(keys)
         self._verdicts: dict[type[Any], bool] = {}
         self.literal: type[Any] | None = None
@@ -65,7 +66,7 @@ class Shape:
         verdict = self._verdicts.get(kind)
         if verdict is None:
             # litellm's models, which act as dicts too, delete declared fields from their instances.
-            verdict = is_literal(kind) and not hasattr(kind, "get") and self._blank.keys() <= kind.model_fields.keys()
+            verdict = is_literal(kind) and not hasattr(kind, "get") and self.usual <= kind.model_fields.keys()
             self._verdicts[kind] = verdict
         if verdict:
             self.literal = kind

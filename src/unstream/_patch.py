@@ -26,7 +26,10 @@ class Patches:
         def while_active(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             return wrapper(wrapped, instance, args, kwargs) if self.active else wrapped(*args, **kwargs)
 
-        patched = wrapt.FunctionWrapper(inspect.getattr_static(owner, name), while_active)
+        self.put(owner, name, wrapt.FunctionWrapper(inspect.getattr_static(owner, name), while_active))
+
+    def put(self, owner: Any, name: str, patched: Any) -> None:
+        """Set a name with no wrapper around it, for a function that nobody keeps and that runs on every chunk."""
         self._made.append((owner, name, vars(owner).get(name, _ABSENT), patched))
         setattr(owner, name, patched)
 

@@ -46,7 +46,7 @@ class Opik:
                 for row in request.body.get(kind, [request.body]):
                     if row.get("end_time"):
                         rows[row["id"]] = row
-        return list(rows.values())
+        return sorted(rows.values(), key=lambda row: row["start_time"])
 
     def spans(self):
         return [

@@ -18,7 +18,7 @@ from .choice import Choice
 
 _CHUNK = Shape("choices")
 _CHOICE = Shape("index", "delta", "finish_reason", "logprobs")
-_DELTA = Shape("content", "tool_calls", "role", "refusal", "function_call")
+_DELTA = Shape("content", "tool_calls")
 _FRAGMENT = Shape("index", "function", "id", "type")
 _FUNCTION = Shape("arguments", "name")
 
@@ -81,12 +81,12 @@ class Chat(Protocol):
 
                     literal = type(part) is _DELTA.literal and not part.__pydantic_extra__
                     sent = part.__dict__ if literal else _DELTA.read(part)
+                    if not (part.__pydantic_fields_set__ <= _DELTA.usual if literal else len(sent) == 2):
+                        choice.message.add(sent)
                     if type(piece := sent["content"]) is str:
                         choice.content.append(piece)
                     elif piece:
                         choice.content.add(piece)
-                    if sent["role"] or sent["refusal"] or sent["function_call"] or len(sent) > 5:
-                        choice.message.add(sent)
                     if not (fragments := sent["tool_calls"]):
                         continue
 

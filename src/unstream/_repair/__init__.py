@@ -25,7 +25,7 @@ def install(patches: Patches) -> None:
     if module := _with_seams(_CHAT, _CHAT_SEAMS, "chat"):
         patches.wrap(module.ChatCompletionStreamState, "handle_chunk", chat.handle_chunk)
         patches.wrap(module.ChatCompletionStreamState, "get_final_completion", chat.get_final_completion)
-        patches.wrap(module, "_is_valid_chat_completion_chunk_weak", chat.is_chunk)
+        patches.put(module, "_is_valid_chat_completion_chunk_weak", chat.is_chunk)
     if module := _with_seams(_ASSISTANTS, _ASSISTANTS_SEAMS, "Assistants"):
         patches.wrap(module.AssistantEventHandler, "_init", assistants.init)
         patches.wrap(module.AsyncAssistantEventHandler, "_init", assistants.init)

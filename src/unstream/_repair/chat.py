@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
+from openai.lib.streaming.chat import ChatCompletionStreamState
 from openai.types.chat.chat_completion_chunk import Choice, ChoiceDelta
 
 from .._merge.log import Log
@@ -17,30 +19,31 @@ _REPAIR = "_unstream_repair"
 def handle_chunk(wrapped: Any, state: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     repair = vars(state).get(_REPAIR)
     if repair is None:
-        repair = vars(state)[_REPAIR] = _StreamRepair()
-    repair.handle = wrapped
-    return repair.add(state, *args, **kwargs)
+        repair = vars(state)[_REPAIR] = _StreamRepair(state, wrapped)
+        if type(state) is ChatCompletionStreamState:  # later chunks need not pass through the wrapper
+            vars(state)["handle_chunk"] = repair.add
+    return repair.add(*args, **kwargs)
 
 
 def get_final_completion(wrapped: Any, state: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if repair := vars(state).get(_REPAIR):
-        repair.settle(state)
+        repair.settle()
     return wrapped(*args, **kwargs)
 
 
-def is_chunk(wrapped: Any, _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+def is_chunk(chunk: Any) -> bool:
     """The SDK skips whatever lacks the right `object`, to pass over Azure's filter reports."""
-    if wrapped(*args, **kwargs):
+    if chunk.object == "chat.completion.chunk" or chunk.usage:
         return True
-    (chunk,) = (*args, *kwargs.values())
-    return bool(chunk.usage) or any(part.delta is not None or part.finish_reason for part in chunk.choices or ())
+    return any(part.delta is not None or part.finish_reason for part in chunk.choices or ())
 
 
 class _StreamRepair:
     """Choices and calls get positions in order of arrival. Between chunks the snapshot shows them sorted."""
 
-    def __init__(self) -> None:
-        self.handle: Any = None
+    def __init__(self, state: Any, handle: Callable[[Any], Any]) -> None:
+        self._state = state
+        self._handle = handle
         self._log = Log()
         self._choices: dict[int, ChoiceRepair] = {}
         self._snapshot: Any = None
@@ -48,25 +51,26 @@ class _StreamRepair:
         #: Whether the SDK's snapshot is right as it stands, with nothing to rearrange.
         self._in_order = False
 
-    def add(self, state: Any, chunk: Any, settle: bool = False) -> list[Any]:
-        if self._in_order and not settle and chunk.choices and len(chunk.choices) == 1:
-            (part,) = chunk.choices
-            if (known := self._choices.get(getattr(part, "index", -1))) and known.only_continues(part):
-                return self._tell(state, chunk)
+    def add(self, chunk: Any, settle: bool = False) -> list[Any]:
+        sent = chunk.choices
+        if self._in_order and not settle and sent and len(sent) == 1:
+            known = self._choices.get(getattr(sent[0], "index", -1))
+            if known is not None and known.only_continues(sent[0]):
+                return self._tell(chunk)
         self._withdraw()
         parts: list[Any] = []
         calls: list[Told] = []
         finishing = []
-        for part in filter(None, chunk.choices or ()):
-            choice = self._choice(state, chunk, part)
+        for part in filter(None, sent or ()):
+            choice = self._choice(chunk, part)
             translated, told = choice.translate(part, settle)
             parts.append(translated)
             calls += told
             if part.finish_reason:
                 finishing.append(choice)
-        as_sent = chunk.choices is not None and [*map(id, parts)] == [*map(id, chunk.choices)]
+        as_sent = sent is not None and [*map(id, parts)] == [*map(id, sent)]
         try:
-            events = self._tell(state, chunk if as_sent else chunk.model_copy(update={"choices": parts}))
+            events = self._tell(chunk if as_sent else chunk.model_copy(update={"choices": parts}))
             for choice in finishing:
                 choice.offer_all_done(events, self._snapshot.choices[choice.position])
         finally:  # a length error carries the snapshot too
@@ -80,21 +84,21 @@ class _StreamRepair:
                 event.index = index
         return events
 
-    def settle(self, state: Any) -> None:
+    def settle(self) -> None:
         """Without a finish reason, the end is known only when the final completion is asked for."""
         open_choices = [c.index for c in self._choices.values() if c.merged.calls.arrived and not c.finished]
         if open_choices:
             parts = [Choice.construct(index=index, delta={}) for index in open_choices]
-            self.add(state, self._first.model_copy(update={"choices": parts, "usage": None}), settle=True)
+            self.add(self._first.model_copy(update={"choices": parts, "usage": None}), settle=True)
 
-    def _choice(self, state: Any, chunk: Any, part: Any) -> ChoiceRepair:
+    def _choice(self, chunk: Any, part: Any) -> ChoiceRepair:
         index = label(part.index or 0)
         choice = self._choices.get(index)
         if choice is None:
             self._log.count("choices")
             choice = self._choices[index] = ChoiceRepair(self._log, index, len(self._choices))
             opening = part if part.index == choice.position else part.model_copy(update={"index": choice.position})
-            choice.gate_done_events(state._get_choice_state(opening))
+            choice.gate_done_events(self._state._get_choice_state(opening))
             self._first = chunk
             # The SDK takes a choice's first part as it comes: twice over for late logprobs, and in place of
             # another part of the same chunk. So it hears of such a choice from an empty part first.
@@ -102,16 +106,16 @@ class _StreamRepair:
             late_logprobs = self._snapshot is not None and any(each.logprobs for each in parts)
             if late_logprobs or len({each.index for each in parts}) < len(parts):
                 empty = {"delta": ChoiceDelta.construct(), "logprobs": None, "finish_reason": None}
-                self._tell(state, chunk.model_copy(update={"choices": [opening.model_copy(update=empty)]}))
+                self._tell(chunk.model_copy(update={"choices": [opening.model_copy(update=empty)]}))
         return choice
 
-    def _tell(self, state: Any, chunk: Any) -> list[Any]:
+    def _tell(self, chunk: Any) -> list[Any]:
         before = self._snapshot
         usage, fingerprint = (before.usage, before.system_fingerprint) if before is not None else (None, None)
         try:
-            return list(self.handle(chunk))
+            return list(self._handle(chunk))
         finally:
-            snapshot = self._snapshot = state.current_completion_snapshot
+            snapshot = self._snapshot = self._state.current_completion_snapshot
             # The SDK overwrites these two with each chunk's, even where the chunk has none.
             if usage is not None and snapshot.usage is None:
                 snapshot.usage = usage

@@ -45,26 +45,28 @@ class ChoiceRepair:
 
     def only_continues(self, part: Any) -> bool:
         """Take note of `part` if it brings only more text, or more arguments for a call that the SDK knows."""
-        if part.finish_reason or part.delta is None:
+        delta = part.delta
+        if part.finish_reason or delta is None:
             return False
-        delta = view(part.delta)
-        fragments = delta.get("tool_calls")
-        for value in delta.values():
+        sent = view(delta)
+        fragments = sent.get("tool_calls")
+        for value in sent.values():
             if value is not None and type(value) is not str and value is not fragments:
                 return False
-        if delta.get("role") or not fragments:
-            return not delta.get("role")
-        if type(fragments) is not list or len(fragments) > 1 or fragments[0].model_fields_set != _CONTINUATION:
+        if sent.get("role") or not fragments:
+            return not sent.get("role")
+        if type(fragments) is not list or len(fragments) > 1 or fragments[0].__pydantic_fields_set__ != _CONTINUATION:
             return False
-        fragment = view(fragments[0])
-        call, function = self.merged.calls.holders.get(fragment["index"]), view(fragment["function"] or {})
+        calls, fragment = self.merged.calls, view(fragments[0])
+        call, function = calls.holders.get(fragment["index"]), view(fragment["function"] or {})
         piece, told = function.get("arguments"), call and self.told.get(call)
         if not (call and told and call.body == "function") or function.get("name") or type(piece) is not str:
             return False
         if call.arguments.restates(piece):
             return False
         told.text += piece
-        self.merged.calls.place(fragment)
+        calls.touched = call
+        call.arguments.append(piece)
         return True
 
     def translate(self, part: Any, settle: bool = False) -> tuple[Any, list[Told]]:
@@ -149,8 +151,11 @@ class ChoiceRepair:
     def _offer_done(self, *, events_to_fire: list[Any], choice_snapshot: Any, tool_index: int) -> None:
         told = list(self.told.values())[tool_index]
         call = told.call
-        if call in self._replays or not (self.finished or (call.name and call.arguments.closed() is not None)):
+        if told.done or call in self._replays:
             return
+        if not (self.finished or (call.name and call.arguments.closed() is not None)):
+            return
+        told.done = True
         if not self.finished and call.body == "function":
             choice_snapshot.message.tool_calls[tool_index].function.arguments = call.arguments.repaired(False)
         before = len(events_to_fire)

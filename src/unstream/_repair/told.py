@@ -16,7 +16,7 @@ class Told:
         self.id: Any = None
         self.name = ""
         self.text = ""
-        self.anything = False
+        self.anything = self.done = False
 
     def news(self, text: str, fragment: Json) -> Json:
         """The fragment that brings the SDK up to date, with `text` as the arguments so far."""
