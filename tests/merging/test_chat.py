@@ -233,3 +233,7 @@ def test_legacy_completions():
         {"index": 0, "text": "ab", "logprobs": logprobs("a", "b"), "finish_reason": "length"},
         {"index": 1, "text": "x", "finish_reason": "stop"},
     ]
+
+
+def test_usage_may_take_the_place_of_the_padding():
+    assert unstream.aggregate([chunk(TEXT, obfuscation="x"), chunk(TEXT, usage=USAGE)])["usage"] == USAGE

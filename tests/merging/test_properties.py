@@ -4,6 +4,7 @@ import json
 
 from hypothesis import given
 from hypothesis import strategies as st
+from openai.types.chat import ChatCompletionChunk
 
 import unstream
 
@@ -154,3 +155,14 @@ def test_a_damaged_stream_is_refused_or_merged_but_never_crashes(chunks, data):
             assert str(error).startswith("chunk "), position
         assert isinstance(json.loads(json.dumps(merger.result())), dict)
         assert isinstance(merger.complete, bool)
+
+
+envelopes = st.dictionaries(st.sampled_from(["id", "object", "obfuscation", "tier", "cost"]), st.sampled_from("ab"))
+
+
+@given(st.lists(envelopes, min_size=1, max_size=6), st.booleans())
+def test_no_change_in_the_envelope_is_missed(sent, typed):
+    chunks = [each | {"choices": [{"index": 0, "delta": {"content": "x"}}]} for each in sent]
+    result = unstream.aggregate(ChatCompletionChunk.construct(**each) if typed else each for each in chunks)
+    for key, at in (("id", 0), ("tier", -1), ("cost", -1)):
+        assert result.get(key) == ([each[key] for each in sent if key in each] or [None])[at]

@@ -175,3 +175,17 @@ def test_a_dropped_stream_frees_its_connection_as_soon_as_it_would_untraced(serv
     finally:
         gc.enable()
     assert closed[0] == closed[1]
+
+
+@sdks.each(*sdks.GENERATED)
+@pytest.mark.parametrize("parsed", [True, False])
+def test_a_raw_response_that_is_dropped(server, sink, sdk, parsed):
+    client = sdk.track(sdk.client(server.play([*sdk.events(sdk.text)[:5], HOLD]).url), sink)
+    held = sdk.create(client.with_raw_response)
+    if parsed:
+        held = held.parse()
+        gc.collect()
+        assert next(held) and not sink.spans
+    del held
+    gc.collect()
+    assert [span.status for span in sink.spans] == ["abandoned"]

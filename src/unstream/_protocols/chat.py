@@ -39,8 +39,10 @@ class Chat(Protocol):
         self.choices = Keyed(log, self.choice, "choices")
         self._closing = ClosingUsage()
         self._openings = Openings()
-        # The envelope is merged only when it differs from the last in its size or its watched fields.
-        self._size = -1
+        # The envelope is merged only when it differs from the last in its keys or its watched fields.
+        # A model without unknown fields has the same keys as any other of its class.
+        self._keys: set[str] | None = None
+        self._kind: type[Any] | None = None
         self._watch: Callable[[Json], Any] = len
         self._watched: Any = None
 
@@ -63,14 +65,15 @@ class Chat(Protocol):
             try:
                 if type(chunk) is not _CHUNK.literal:
                     sent = chunk if type(chunk) is dict else _CHUNK.unframed(chunk)
+                    alike = sent.keys() == self._keys
+                elif extra := chunk.__pydantic_extra__:
+                    sent = chunk.__dict__ | extra
+                    alike = sent.keys() == self._keys
                 else:
-                    sent = chunk.__dict__ | extra if (extra := chunk.__pydantic_extra__) else chunk.__dict__
-                try:
-                    parts = sent["choices"] if len(sent) == self._size and self._watch(sent) == self._watched else None
-                except KeyError:
-                    parts = None
+                    sent, alike = chunk.__dict__, type(chunk) is self._kind
+                parts = sent["choices"] if alike and self._watch(sent) == self._watched else None
 
-                for part in parts or self._add_envelope(sent):
+                for part in parts or self._add_envelope(sent, chunk):
                     literal = type(part) is _CHOICE.literal and not part.__pydantic_extra__
                     sent = part.__dict__ if literal else _CHOICE.read(part)
                     choice = choices.get(sent["index"]) or self.choices.at(sent["index"])
@@ -107,7 +110,7 @@ class Chat(Protocol):
             except MALFORMED as error:
                 raise log.refusal(error) from None
 
-    def _add_envelope(self, sent: Json) -> Any:
+    def _add_envelope(self, sent: Json, chunk: Any) -> Any:
         """Merge all that lies outside the choices, and return the choices."""
         if sent.get("choices") is None:
             sent = wire(sent)
@@ -131,12 +134,12 @@ class Chat(Protocol):
         reported = bool((sent.get("usage") and "usage" in fields) or (extension and dig(extension, "usage")))
         self._closing.see(reported, parts, self.log)
 
-        self._size = -1
-        if not (reported or self._closing.seen):
+        self._keys = self._kind = None
+        if parts and not (reported or self._closing.seen):
             keys = sent.keys() - self.unwatched - {key for key in _IDENTITY if fields.get(key)}
             self._watch = itemgetter(*keys) if keys else len
             self._watched = self._watch(sent | {key: plain(sent[key]) for key in keys if sent[key] is not None})
-            self._size = len(sent)
+            self._keys, self._kind = set(sent), type(chunk) if sent is getattr(chunk, "__dict__", None) else None
         return [part for part in parts if part is not None]
 
     def _add_choice(self, choice: Choice, sent: Json) -> Any:
