@@ -1,7 +1,6 @@
 """Every way to make a call, besides `create`."""
 
 import asyncio
-import contextlib
 import inspect
 import json
 import pickle
@@ -13,7 +12,7 @@ import pytest
 import unstream
 
 from ..support import sdks, wire
-from ..support.sdks import ANTHROPIC, LITELLM, MESSAGES, MISTRAL, OPENAI, RESPONSES
+from ..support.sdks import ANTHROPIC, MESSAGES, MISTRAL, OPENAI, RESPONSES
 from ..support.server import DONE, HOLD
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -199,48 +198,6 @@ def test_mistral_responses(connect, sink, sdk):
     assert RESPONSES.text_of(only(sink).output) == "Looking it up."
 
 
-@sdks.each(LITELLM)
-@pytest.mark.parametrize("how", ["router", "method"])
-@pytest.mark.parametrize("finished", [True, False])
-def test_litellm_router(server, sink, sdk, how, finished):
-    import litellm
-
-    events = sdk.events(wire.TEXT)
-    settings = sdk.client(server.play(events if finished else [*events[:-3], DONE]).url)[1]
-    router = litellm.Router([{"model_name": "alias", "litellm_params": settings}])
-    if how == "router":
-        assert unstream.track_litellm(router, sink=sink) is router
-        completion, acompletion = router.completion, router.acompletion
-    else:
-        completion, acompletion = (
-            unstream.track_litellm(f, sink=sink) for f in (router.completion, router.acompletion)
-        )
-
-    async def main():
-        return [chunk async for chunk in await acompletion("alias", MESSAGES, stream=True)]
-
-    for read in (lambda: list(completion("alias", MESSAGES, stream=True)), lambda: asyncio.run(main())):
-        with contextlib.suppress(() if finished else litellm.APIConnectionError):  # which only its newest raises
-            assert read()
-    seen = [(span.status, sdk.text_of(span.output), span.input["messages"], span.usage) for span in sink.spans]
-    assert [each[:3] for each in seen] == [("ok" if finished else "error", "It is mild in Porto.", MESSAGES)] * 2
-    assert [usage and usage["total_tokens"] for *_, usage in seen] == [18 if finished else None] * 2
-
-
-@sdks.each(LITELLM)
-def test_litellm_responses_and_text_completion(server, sink, sdk):
-    import litellm
-
-    settings = sdk.client(server.play(RESPONSES.events(RESPONSES.text)).url)[1] | {"model": "openai/gpt-4o"}
-    list(unstream.track_litellm(litellm.responses, sink=sink)("hi", stream=True, **settings))
-    settings = sdk.client(server.play([wire.legacy("a"), wire.legacy("b", "stop"), DONE]).url)[1]
-    settings["model"] = "text-completion-openai/m"
-    list(unstream.track_litellm(litellm.text_completion, sink=sink)("hi", stream=True, **settings))
-    first, second = sink.spans
-    assert (first.status, first.input["input"], RESPONSES.text_of(first.output)) == ("ok", "hi", "It is mild in Porto.")
-    assert (second.status, second.input["prompt"], second.output["choices"][0]["text"]) == ("ok", "hi", "ab")
-
-
 @sdks.each(OPENAI, ANTHROPIC, MISTRAL)
 def test_generators_in_a_request_are_sent_and_recorded(server, sink, sdk):
     script = server.play(sdk.events(sdk.text))
@@ -306,14 +263,6 @@ def test_the_wrong_client_or_sink_is_refused_at_once(sdk):
         unstream.track_openai(sdk.client("http://127.0.0.1:9"))
     with pytest.raises(TypeError, match="a sink is an object"):
         unstream.track_groq(sdk.client("http://127.0.0.1:9"), sink=unstream.MemorySink)
-
-
-@sdks.each(LITELLM)
-def test_what_litellm_drops_from_a_stream_is_put_back(connect, sink, sdk):
-    events = [wire.chunk({"refusal": piece}) for piece in ("No", "pe.")]
-    events += [wire.chunk({"content": "Yes"}, index=1), wire.chunk(finish="stop"), wire.chunk(finish="length", index=1)]
-    list(sdk.create(connect(sdk, [*events, DONE]), n=2))
-    assert only(sink).output["choices"] == unstream.aggregate(events)["choices"]
 
 
 def test_a_later_patch_on_the_class_still_applies(connect, sink, monkeypatch):

@@ -88,14 +88,15 @@ class Arguments(Text):
         """The arguments. `finished` says that the model was not cut off."""
         text = self.joined()
         growing = self._longest if finished and self.restating else None
-        if (growing or _SEAM.search(text)) and parse_object(text) is None:
+        seam = text.find("}", 0, -1) >= 0 and _SEAM.search(text)
+        if (growing or seam) and parse_object(text) is None:
             if once := _said_once(text):
                 self.log.repairs.add("arguments were resent or followed a {} placeholder; kept once", self.opened)
                 text = once
             elif growing and parse_object(growing) is not None:
                 self.log.repairs.add("each arguments fragment restated the one before; kept the last", self.opened)
                 text = growing
-            elif _SEAM.search(text) and self.closed() is not None:
+            elif seam and self.closed() is not None:
                 self.log.repairs.add("different arguments objects came for one call; left as sent", self.opened)
         return self.mended(text)
 

@@ -75,6 +75,8 @@ class _StreamRepair:
                 choice.offer_all_done(events, self._snapshot.choices[choice.position])
         finally:  # a length error carries the snapshot too
             self._present()
+        if as_sent and self._in_order:
+            return events
         indexes = (wire_index(told) for told in calls if (told.call.type or told.call.body or "function") == "function")
         for event in events:
             if event.type == "chunk":
@@ -127,10 +129,11 @@ class _StreamRepair:
             for choice, snapshot in zip(self._choices.values(), self._snapshot.choices, strict=False):
                 choice.present(snapshot)
             self._in_order = all(choice.in_order for choice in self._choices.values())
-            self._snapshot.choices.sort(key=lambda entry: entry.index)
+            if not self._in_order:
+                self._snapshot.choices.sort(key=lambda entry: entry.index)
 
     def _withdraw(self) -> None:
-        if self._snapshot is not None:
+        if self._snapshot is not None and not self._in_order:
             for choice in self._choices.values():
                 choice.withdraw()
             self._snapshot.choices.sort(key=lambda entry: entry.index)

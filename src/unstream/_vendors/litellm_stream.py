@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from types import AsyncGeneratorType, GeneratorType
 from typing import Any
 
 import wrapt
@@ -23,7 +24,9 @@ class TracedStream(wrapt.ObjectProxy):  # type: ignore[type-arg]
         self._self_chunks = tap(*self._self_reading)
         call.watch(self)
         source = _provider_stream(stream)
-        call.at_end.append(partial(_correct, call, source, _listen_to_sdk(call, source)))
+        # A generator is litellm's own making, as for `mock_response`: there is no provider to compare with.
+        if not isinstance(getattr(source, seams.LITELLM_INNER, None), (GeneratorType, AsyncGeneratorType)):
+            call.at_end.append(partial(_correct, call, source, _listen_to_sdk(call, source)))
 
     def __iter__(self) -> TracedStream:
         return self

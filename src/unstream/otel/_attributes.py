@@ -69,6 +69,8 @@ def settings(span: Span) -> Json:
     request = span.input
     attributes = {f"gen_ai.request.{_REQUEST[key]}": request[key] for key in _REQUEST.keys() & request.keys()}
     attributes = {key: value for key, value in attributes.items() if isinstance(value, (int, float))}
+    if request.get("n") == 1:
+        del attributes["gen_ai.request.choice.count"]
     if span.streamed:
         attributes["gen_ai.request.stream"] = True
     if stop := request.get("stop") or request.get("stop_sequences"):
