@@ -82,8 +82,8 @@ def _parts(entry: Json) -> Iterator[Json]:
         if entry.get("refusal"):
             yield {"type": "refusal", "content": entry["refusal"]}
         for call in objects(entry.get("tool_calls")):
-            member = call.get("function") or call.get("custom") or call.get(call.get("type", "")) or {}
-            yield _call(call.get("id"), member, call.get("type"))
+            members = objects([call.get("function"), call.get("custom"), call.get(str(call.get("type")))])
+            yield _call(call.get("id"), next(filter(None, members), {}), call.get("type"))
         if type(entry.get("function_call")) is dict:
             yield _call(None, entry["function_call"], "function")
 

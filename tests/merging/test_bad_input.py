@@ -118,3 +118,11 @@ def test_an_error_of_the_source_is_not_ours():
 def test_a_protocol_that_we_do_not_know_is_not_passed_off_as_an_empty_chat():
     with pytest.raises(UnstreamError, match="known protocol"):
         unstream.aggregate([{"model": "m", "message": {"content": piece}, "done": False} for piece in "ab"])
+
+
+def test_a_snapshot_that_is_no_object_leaves_the_result_readable():
+    merger = unstream.Aggregator()
+    merger.add(FIRST["responses"])
+    with pytest.raises(UnstreamError, match="chunk 2: expected an object, got int"):
+        merger.add({"type": "response.completed", "response": 1})
+    assert merger.result()["id"] == "resp_1"

@@ -6,7 +6,10 @@ import itertools
 import openai
 import pydantic
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from openai.lib.streaming.chat import _completions
+from openai.types.chat import ChatCompletionChunk
 
 import unstream
 
@@ -168,3 +171,24 @@ def test_a_missing_seam_leaves_that_part_alone(monkeypatch):
     before = vars(_completions.ChatCompletionStreamState)["handle_chunk"]
     with pytest.warns(RuntimeWarning, match=f"openai {openai.__version__} has no"), unstream.patch_openai():
         assert vars(_completions.ChatCompletionStreamState)["handle_chunk"] is before
+
+
+fragments = st.builds(
+    fragment,
+    st.sampled_from([0, 1, 2, None]),
+    st.sampled_from(["", "{}", '{"a":', "1}", '{"a":1}', '{"b":2}', None]),
+    st.sampled_from([None, "f", "g"]),
+    st.sampled_from([None, "", "x", "y"]),
+)
+
+
+@given(st.lists(st.tuples(st.integers(0, 1), st.lists(fragments, min_size=1, max_size=2)), min_size=1), st.booleans())
+def test_the_repair_and_the_merger_never_disagree(parts, finished):
+    chunks = [chunk({"tool_calls": some}, index=index) for index, some in parts]
+    chunks += [chunk(finish="tool_calls", index=index) for index in dict(parts) if finished]
+    with unstream.patch_openai():
+        state = _completions.ChatCompletionStreamState()
+        for each in chunks:
+            state.handle_chunk(ChatCompletionChunk.construct(**each))
+        final = state.get_final_completion().model_dump(warnings=False)
+    assert function_calls(final) == function_calls(unstream.aggregate(chunks))

@@ -76,11 +76,8 @@ def test_litellm_without_an_openai_client(server, sink, sdk, source, monkeypatch
     if source == "mock":
         settings["mock_response"] = "It is mild in Porto."
     if source == "cache":
-        try:
-            monkeypatch.setattr(litellm, "cache", litellm.Cache())
-            list(litellm.completion(**settings))
-        except ModuleNotFoundError as error:
-            pytest.skip(f"the cache of this release needs {error.name}")
+        monkeypatch.setattr(litellm, "cache", litellm.Cache())
+        list(litellm.completion(**settings))
         time.sleep(0.5)  # it fills the cache on another thread
 
     async def main():

@@ -42,7 +42,7 @@ def _fold_drift(arrived: list[Call]) -> tuple[dict[Call, list[Call]], dict[Call,
     for call in arrived:
         if not (call.id or call.name):
             text, owner = call.arguments.joined(), owners.get(call.before)
-            if owner and (not text or stand_ins.get(owner, owner).arguments.closed() in (None, {})):
+            if owner and (not text or stand_ins.get(owner, owner).arguments.closed() is None):
                 if text or call.rest:
                     _repair(call, "a call's index drifted; its fragments were rejoined")
                     if owner not in stand_ins:

@@ -81,7 +81,6 @@ class Messages(Protocol):
         if self.root.fields:
             self.log.note("message_start came again; kept the first")
             return
-        view(message)
         self.root.seed(message)
         for index, block in enumerate(self.root.fields.get("content") or []):
             self._start_block(index, block)

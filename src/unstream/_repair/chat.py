@@ -88,9 +88,12 @@ class _StreamRepair:
 
     def settle(self) -> None:
         """Without a finish reason, the end is known only when the final completion is asked for."""
-        open_choices = [c.index for c in self._choices.values() if c.merged.calls.arrived and not c.finished]
-        if open_choices:
-            parts = [Choice.construct(index=index, delta={}) for index in open_choices]
+        parts = []
+        for choice in self._choices.values():
+            if choice.merged.calls.arrived and not choice.finished:
+                choice.stream_ended = self._snapshot.usage is not None
+                parts.append(Choice.construct(index=choice.index, delta={}))
+        if parts:
             self.add(self._first.model_copy(update={"choices": parts, "usage": None}), settle=True)
 
     def _choice(self, chunk: Any, part: Any) -> ChoiceRepair:

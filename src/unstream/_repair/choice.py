@@ -31,6 +31,8 @@ class ChoiceRepair:
         self._sdk_calls: list[Any] = []
         self._replays: set[Call] = set()
         self._has_role = self._rearranged = False
+        #: Whether a usage report has marked the end of a stream that has no finish reason.
+        self.stream_ended = False
         self._ours: set[str] = set()
         self._add_done: Any = None
 
@@ -62,7 +64,7 @@ class ChoiceRepair:
         piece, told = function.get("arguments"), call and self.told.get(call)
         if not (call and told and call.body == "function") or function.get("name") or type(piece) is not str:
             return False
-        if call.arguments.restates(piece):
+        if fragment["index"] != told.position or call.arguments.restates(piece):
             return False
         told.text += piece
         calls.touched = call
@@ -112,11 +114,13 @@ class ChoiceRepair:
         if settle:
             texts = self._settle(texts)
         calls = [self.told.setdefault(call, Told(call, len(self.told))) for call in texts]
-        if len(calls) == len(fragments) and type(sent or []) is list and list(texts) == list(touched):
-            if all(told.says_only_news(texts[told.call], touched[told.call]) for told in calls):
-                for told in calls:
-                    told.accept(texts[told.call])
-                return calls, None
+        one_each = len(calls) == len(fragments) and type(sent or []) is list and list(texts) == list(touched)
+        # The SDK would leave None for the arguments of a call that opens and ends here without any.
+        blank = settle and any(not (told.anything or texts[told.call]) for told in calls)
+        if one_each and not blank and all(told.says_only_news(texts[told.call], touched[told.call]) for told in calls):
+            for told in calls:
+                told.accept(texts[told.call])
+            return calls, None
         return calls, [told.news(texts[told.call], touched.get(told.call, {})) for told in calls]
 
     def _text_to_tell(self, call: Call) -> str:
@@ -131,14 +135,16 @@ class ChoiceRepair:
 
     def _settle(self, texts: dict[Call, str]) -> dict[Call, str]:
         """Add what the merger decides in hindsight."""
-        settled = {each.sources[0]: each.entry for each in self.merged.settled_calls(stream_ended=True)}
+        settled = {each.sources[0]: each.entry for each in self.merged.settled_calls(self.stream_ended)}
         self._replays = self.told.keys() - settled.keys()
         texts = {call: text for call, text in texts.items() if call in settled}
         for call, entry in settled.items():
             text = dig(entry, "function", "arguments") or call.arguments.joined()
             told = self.told.get(call)
-            if told and not text.startswith(told.text):
-                told.text = self.snapshot.message.tool_calls[told.position].function.arguments = text
+            if told and "function" in entry:
+                function = self.snapshot.message.tool_calls[told.position].function
+                if function.arguments != told.text or not text.startswith(told.text):
+                    told.text = function.arguments = text
             if told is None or told.text != text or call in texts:
                 texts[call] = text
         return texts
@@ -156,7 +162,7 @@ class ChoiceRepair:
         if not (self.finished or (call.name and call.arguments.closed() is not None)):
             return
         told.done = True
-        if not self.finished and call.body == "function":
+        if not self.finished and call.body == "function" and told.text == call.arguments.joined():
             choice_snapshot.message.tool_calls[tool_index].function.arguments = call.arguments.repaired(False)
         before = len(events_to_fire)
         self._add_done(events_to_fire=events_to_fire, choice_snapshot=choice_snapshot, tool_index=tool_index)
@@ -186,10 +192,9 @@ class ChoiceRepair:
         if self._rearranged and len(self._sdk_calls) == len(self.told):
             for told, entry in zip(self.told.values(), self._sdk_calls, strict=True):
                 entry.index = wire_index(told)
-            shown = in_order(
-                [call for call in self.merged.calls.arrived if call in self.told and call not in self._replays]
-            )
-            message.tool_calls = [self._sdk_calls[self.told[call].position] for call in shown]
+            ordered = in_order([call for call in self.merged.calls.arrived if call in self.told])
+            shown = (self.told[call].position for call in ordered if call not in self._replays)
+            message.tool_calls = [self._sdk_calls[position] for position in shown]
 
     def withdraw(self) -> None:
         """Undo `present`."""
