@@ -9,7 +9,7 @@ from ..support import backends, sdks, wire
 from ..support.process import run_python
 from ..support.sdks import ANTHROPIC, MESSAGES, OPENAI
 
-pytest.importorskip("langfuse")
+langfuse = pytest.importorskip("langfuse")
 ours = import_module("unstream.langfuse")
 with_backend = backends.each(backends.Langfuse)
 
@@ -121,3 +121,23 @@ def test_beside_langfuses_own_wrapper():
     done = run_python(program)
     whole = {"patched": True, "unpatched": False, "early": True, "plain": True, "sink": True, "async": True}
     assert (json.loads(done.stdout), done.stderr) == ([list(pair) for pair in whole.items()], "")
+
+
+@with_backend
+@sdks.each(ANTHROPIC)
+def test_tokens_are_counted_once_beside_anthropics_own_span(server, backend, sdk):
+    try:
+        client = sdk.client(server.play(sdk.events(sdk.text)).url, open_telemetry={"tracer_provider": backend.provider})
+    except TypeError:
+        pytest.skip("this release emits no span of its own")
+    list(sdk.create(sdk.track(client, backend.sink)))
+    counts = [span.input_tokens or span.fields.get("gen_ai.usage.input_tokens", 0) for span in backend.spans()]
+    assert sorted(counts) == [0, 11]
+
+
+@with_backend
+def test_propagated_attributes_are_read_at_the_start(server, backend):
+    with langfuse.propagate_attributes(session_id="s-1"):
+        stream = OPENAI.create(tracked(server, wire.TEXT)[1])
+    list(stream)
+    assert backend.spans()[0].fields["session.id"] == "s-1"
