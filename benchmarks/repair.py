@@ -1,15 +1,13 @@
 """What `patch_openai()` adds to a `chat.completions.stream()` call."""
 
-import multiprocessing
-import threading
-
 import openai
 
 import unstream
 from tests.support import sdks
-from tests.support.server import DONE, Server, sse
+from tests.support.server import DONE, sse
 
 from . import workloads
+from .serving import serve_apart
 from .timing import fastest, table
 from .tracers import http
 
@@ -18,12 +16,6 @@ STREAMS = {
     "4 tool calls, 500 chunks": workloads.tool_calls(4, 500),
     "3 tool calls, 20 chunks": workloads.tool_calls(3, 20),
 }
-
-
-def serve(pipe):
-    server = Server()
-    pipe.send({name: server.play([*chunks, DONE], keep_requests=False).url for name, chunks in STREAMS.items()})
-    threading.Event().wait()
 
 
 def from_memory(chunks):
@@ -47,9 +39,7 @@ def compare(client, count):
 
 
 if __name__ == "__main__":
-    ours, theirs = multiprocessing.Pipe()
-    multiprocessing.Process(target=serve, args=(theirs,), daemon=True).start()
-    urls = ours.recv()
+    urls = dict(zip(STREAMS, serve_apart(*([*chunks, DONE] for chunks in STREAMS.values())), strict=True))
     rows = (
         [name, *(compare(client, len(chunks)) for client in (sdks.OPENAI.client(urls[name]), from_memory(chunks)))]
         for name, chunks in STREAMS.items()

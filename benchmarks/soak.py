@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import multiprocessing
 import random
 import sys
 import threading
@@ -15,8 +14,9 @@ import openai
 
 import unstream
 from tests.support import wire
-from tests.support.server import CUT, DONE, Server
+from tests.support.server import CUT, DONE
 
+from .serving import serve_apart
 from .timing import table
 
 CALLS, BATCHES, THREADS, TASKS, WORDS = 10_000, 10, 100, 100, 6
@@ -37,11 +37,6 @@ def events(body):
     chunks = [wire.chunk({"content": f"{body['model']} "}) for _ in range(WORDS)]
     tails = {"cut": [CUT], "in-band": [{"error": {"message": "boom"}}], "early": [DONE]}
     return [*chunks[:3], *tails.get(ending, [*chunks[3:], wire.chunk(finish="stop"), DONE])]
-
-
-def serve(pipe):
-    pipe.send(Server().play(events, keep_requests=False).url)
-    threading.Event().wait()
 
 
 class Judge:
@@ -114,9 +109,7 @@ async def collect():
 
 
 def main():
-    ours, theirs = multiprocessing.Pipe()
-    multiprocessing.Process(target=serve, args=(theirs,), daemon=True).start()
-    url, judge, chance = ours.recv(), Judge(), random.Random(7)
+    (url,), judge, chance = serve_apart(events), Judge(), random.Random(7)
     names = [f"{number}:{chance.choice(list(ENDINGS))}" for number in range(CALLS)]
     # httpcore can deadlock, traced or not, if the collector closes a dropped stream on a thread that is
     # inside the connection pool. So only the event loop collects, while the calls go on.

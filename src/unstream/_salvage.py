@@ -8,6 +8,7 @@ from typing import Any
 from ._errors import UnstreamError
 from ._merger import Merger
 from ._plain import Json
+from ._sinks.shared import outcome
 
 
 def salvage(chunks: Iterable[Any]) -> tuple[Json, Json]:
@@ -22,7 +23,5 @@ def salvage(chunks: Iterable[Any]) -> tuple[Json, Json]:
     if not merger.log.position:
         return {}, {}
     result = merger.final()
-    marks: Json = {} if merger.complete else {"unstream_status": "error" if merger.error else "incomplete"}
-    if notes := merger.notes:
-        marks["unstream_notes"] = notes
-    return result, marks
+    status = None if merger.complete else "error" if merger.error else "incomplete"
+    return result, outcome(status, merger.notes)

@@ -10,7 +10,7 @@ from openai.types.chat.chat_completion_chunk import Choice, ChoiceDelta
 
 from .._merge.log import Log
 from .._merge.record import label
-from .choice import ChoiceRepair, wire_index
+from .choice import ChoiceRepair
 from .told import Told
 
 _REPAIR = "_unstream_repair"
@@ -47,7 +47,8 @@ class _StreamRepair:
         self._log = Log()
         self._choices: dict[int, ChoiceRepair] = {}
         self._snapshot: Any = None
-        self._first: Any = None
+        #: A chunk of this stream, whose envelope `settle` borrows.
+        self._sample: Any = None
         #: Whether the SDK's snapshot is right as it stands, with nothing to rearrange.
         self._in_order = False
 
@@ -77,7 +78,7 @@ class _StreamRepair:
             self._present()
         if as_sent and self._in_order:
             return events
-        indexes = (wire_index(told) for told in calls if (told.call.type or told.call.body or "function") == "function")
+        indexes = (told.wire_index for told in calls if told.kind == "function")
         for event in events:
             if event.type == "chunk":
                 if not as_sent:
@@ -94,7 +95,7 @@ class _StreamRepair:
                 choice.stream_ended = self._snapshot.usage is not None
                 parts.append(Choice.construct(index=choice.index, delta={}))
         if parts:
-            self.add(self._first.model_copy(update={"choices": parts, "usage": None}), settle=True)
+            self.add(self._sample.model_copy(update={"choices": parts, "usage": None}), settle=True)
 
     def _choice(self, chunk: Any, part: Any) -> ChoiceRepair:
         index = label(part.index or 0)
@@ -104,7 +105,7 @@ class _StreamRepair:
             choice = self._choices[index] = ChoiceRepair(self._log, index, len(self._choices))
             opening = part if part.index == choice.position else part.model_copy(update={"index": choice.position})
             choice.gate_done_events(self._state._get_choice_state(opening))
-            self._first = chunk
+            self._sample = chunk
             # The SDK takes a choice's first part as it comes: twice over for late logprobs, and in place of
             # another part of the same chunk. So it hears of such a choice from an empty part first.
             parts = [each for each in chunk.choices if each is not None]

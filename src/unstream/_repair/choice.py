@@ -167,7 +167,7 @@ class ChoiceRepair:
         before = len(events_to_fire)
         self._add_done(events_to_fire=events_to_fire, choice_snapshot=choice_snapshot, tool_index=tool_index)
         for event in events_to_fire[before:]:
-            event.index = wire_index(told)
+            event.index = told.wire_index
 
     def offer_all_done(self, events: list[Any], snapshot: Any) -> None:
         for position in range(len(self.told)):
@@ -191,7 +191,7 @@ class ChoiceRepair:
         self._rearranged = bool(self._replays) or any(t.call.index != t.position for t in self.told.values())
         if self._rearranged and len(self._sdk_calls) == len(self.told):
             for told, entry in zip(self.told.values(), self._sdk_calls, strict=True):
-                entry.index = wire_index(told)
+                entry.index = told.wire_index
             ordered = in_order([call for call in self.merged.calls.arrived if call in self.told])
             shown = (self.told[call].position for call in ordered if call not in self._replays)
             message.tool_calls = [self._sdk_calls[position] for position in shown]
@@ -206,7 +206,3 @@ class ChoiceRepair:
             self.snapshot.message.tool_calls = self._sdk_calls
             for position, entry in enumerate(self._sdk_calls):
                 entry.index = position
-
-
-def wire_index(told: Told) -> int:
-    return told.position if told.call.index is None else told.call.index

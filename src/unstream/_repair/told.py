@@ -18,11 +18,20 @@ class Told:
         self.text = ""
         self.anything = self.done = False
 
+    @property
+    def kind(self) -> Any:
+        """The call's `type`, as the SDK hears it."""
+        return self.call.type or self.call.body or "function"
+
+    @property
+    def wire_index(self) -> int:
+        return self.position if self.call.index is None else self.call.index
+
     def news(self, text: str, fragment: Json) -> Json:
         """The fragment that brings the SDK up to date, with `text` as the arguments so far."""
         call = self.call
         news: Json = {key: value for key, value in fragment.items() if value is not None and key != "id"}
-        news |= {"index": self.position, "type": call.type or call.body or "function"}
+        news |= {"index": self.position, "type": self.kind}
         if call.id is not None and not self.id:
             news["id"] = call.id
         if news["type"] in ("function", "custom") or call.body:

@@ -8,11 +8,11 @@ from .._plain import Json
 from .._span import SDK_TRACER_PROVIDER, Span
 
 
-def outcome(span: Span) -> Json:
+def outcome(status: str | None, notes: list[str]) -> Json:
     """The metadata that keeps a cut, cancelled or repaired stream from looking like a clean one."""
-    marks: Json = {"unstream_status": span.status}
-    if span.notes:
-        marks["unstream_notes"] = span.notes
+    marks: Json = {"unstream_status": status} if status else {}
+    if notes:
+        marks["unstream_notes"] = notes
     return marks
 
 

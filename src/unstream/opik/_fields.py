@@ -74,7 +74,7 @@ def shared_fields(span: Span) -> Json:
         metadata["time_to_first_token"] = span.time_to_first_chunk
     if iterations := dig(span.output, "usage", "iterations"):
         metadata["usage.iterations"] = iterations
-    metadata.update(outcome(span))
+    metadata.update(outcome(span.status, span.notes))
     tags = [span.provider]
     if span.status != "ok":
         tags.append(f"unstream:{span.status}")
@@ -108,9 +108,11 @@ def cost_of(span: Span) -> float | None:
     if span.provider != "litellm" or not span.usage:
         return None
     litellm, provider = sys.modules["litellm"], _litellm_provider(span)
+    if provider in ("ollama", "ollama_chat", "huggingface"):
+        return None
     asked = str(span.input.get("model"))
     for model in (f"{provider}/{span.model}", span.model, asked, asked.partition("/")[2]):
-        if model in litellm.model_cost and provider not in ("ollama", "ollama_chat", "huggingface"):
+        if model in litellm.model_cost:
             with suppress(Exception):
                 response = litellm.ModelResponse(model=model, usage=span.usage)
                 tier = dig(span.output, "service_tier")
