@@ -19,7 +19,7 @@ class Aggregator:
 
     def add(self, chunk: Any) -> None:
         """Merge one chunk: any SDK's object, or a wire dict. It is neither changed nor kept."""
-        self._merger.feed((chunk,))
+        self._merger.add(chunk)
 
     def result(self) -> dict[str, Any]:
         """A snapshot in the shape of the non-streamed response; `{}` before the first chunk."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ._adapters import wire
@@ -26,11 +26,17 @@ class Merger:
         self._snapshot_at = 0
 
     def add(self, chunk: Any) -> None:
-        self.feed((chunk,))
+        (self.protocol or self).feed((chunk,))
 
     def feed(self, chunks: Iterable[Any]) -> None:
-        """Merge these chunks. Once the protocol is known, its own `feed` takes this one's place."""
-        chunks, log = iter(chunks), self.log
+        if self.protocol is None:
+            self._recognise(chunks := iter(chunks))
+        if self.protocol is not None:
+            self.protocol.feed(chunks)
+
+    def _recognise(self, chunks: Iterator[Any]) -> None:
+        """Merge chunks up to the first that tells the protocol."""
+        log = self.log
         for chunk in chunks:
             log.position += 1
             try:
@@ -40,11 +46,9 @@ class Merger:
                 raise log.refusal(error) from None
             if kind is not None:
                 self.protocol = self._open(kind)
-                self.feed = self.protocol.feed  # type: ignore[method-assign]
                 self._waiting.clear()
                 log.position -= 1
-                self.feed((chunk,))
-                self.feed(chunks)
+                self.protocol.feed((chunk,))
                 return
 
     def result(self) -> Json:

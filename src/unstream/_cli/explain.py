@@ -27,15 +27,17 @@ class _TimedLog(Log):
         super().__init__()
         self.fed: dict[Slot, array[int]] = {}
 
-    def register(self, text: Text) -> Callable[[str], None]:
-        append, positions = super().register(text), self.fed.setdefault(text, array("I"))
+    def register(self, text: Text) -> list[str]:
+        super().register(text)
+        log, positions, is_call = self, self.fed.setdefault(text, array("I")), isinstance(text, Arguments)
 
-        def append_timed(piece: str) -> None:
-            if piece or isinstance(text, Arguments):  # a call's header brings no text, but feeds it
-                positions.append(self.position)
-            append(piece)
+        class Timed(list[str]):
+            def append(self, piece: str) -> None:
+                if piece or is_call:  # a call's header brings no text, but feeds it
+                    positions.append(log.position)
+                super().append(piece)
 
-        return append_timed
+        return Timed()
 
 
 def timed_merger() -> Merger:

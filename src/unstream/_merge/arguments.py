@@ -39,9 +39,9 @@ class Arguments(Text):
 
     def add(self, value: Any) -> None:
         if type(value) is str:
-            self.append(value)
+            self.pieces.append(value)
         elif value != []:
-            self.append(as_text(value, self.log))
+            self.pieces.append(as_text(value, self.log))
 
     def compact(self) -> None:
         for piece in self.pieces:

@@ -8,8 +8,8 @@ from typing import Any
 from .._plain import Json, plain, view
 from .arguments import Arguments, parse_object
 from .log import Log
-from .record import Path, Record, Rules, Slot, as_list, indexed, label
-from .rules import drop, filled, last, nested
+from .record import Path, Record, Rules, Slot, as_list, drop, filled, indexed, label
+from .rules import last, nested
 from .text import as_text
 
 #: Rules for what a fragment holds besides the identity and the arguments, which `Call` takes itself.

@@ -67,10 +67,10 @@ class Log:
         if count > MAX_ENTRIES:
             raise UnstreamError(f"more than the limit of {MAX_ENTRIES:,} {what}")
 
-    def register(self, text: Text) -> Callable[[str], None]:
-        """Take charge of compacting `text`, and return the function that appends to it."""
+    def register(self, text: Text) -> list[str]:
+        """Take charge of compacting `text`, and return the list for its pieces."""
         self.texts.append(text)
-        return text.pieces.append
+        return []
 
     def compact(self) -> None:
         self.compact_at = self.position + _COMPACT_EVERY

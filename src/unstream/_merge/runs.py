@@ -73,7 +73,7 @@ class Content(Text):
 
     def add(self, value: Any) -> None:
         if isinstance(value, (str, int, float)):
-            super().add(value)
+            Text.add(self, value)
         elif value:
             self._flush().add(value)
 

@@ -14,20 +14,19 @@ from .record import Slot
 class Text(Slot):
     """Concatenates. A piece costs one list append; the log has them joined into blocks now and then."""
 
-    __slots__ = ("append", "blocks", "log", "opened", "pieces")
+    __slots__ = ("blocks", "log", "opened", "pieces")
 
     def __init__(self, log: Log) -> None:
         self.log = log
         self.opened = log.position
-        self.pieces: list[str] = []
+        self.pieces = log.register(self)
         self.blocks: list[str] = []
-        self.append = log.register(self)
 
     def add(self, value: Any) -> None:
         if type(value) is str:
-            self.append(value)
+            self.pieces.append(value)
         elif value != [] and value != {}:
-            self.append(as_text(value, self.log))
+            self.pieces.append(as_text(value, self.log))
 
     def compact(self) -> None:
         self.blocks.append("".join(self.pieces))

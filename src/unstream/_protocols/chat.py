@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from operator import itemgetter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
-from .._adapters import Shape, wire
+from .._adapters import wire
 from .._errors import UnstreamError
 from .._merge.log import Log
-from .._merge.record import Keyed, Path, Slot, as_list
-from .._plain import Json, dig, plain
+from .._merge.record import Keyed, Path, Slot
+from .._plain import Json, dig, plain, view
 from .base import MALFORMED, Protocol, error_in
 from .bounds import ClosingUsage, Openings
 from .chat_rules import ENVELOPE
 from .choice import Choice
+from .usual import CHOICE, DELTA, FRAGMENT, FUNCTION, PADDING, LastEnvelope
 
-_CHUNK = Shape("choices")
-_CHOICE = Shape("index", "delta", "finish_reason", "logprobs")
-_DELTA = Shape("content", "tool_calls")
-_FRAGMENT = Shape("index", "function", "id", "type")
-_FUNCTION = Shape("arguments", "name")
-
+#: What taking a chunk apart raises when it does not have the usual form.
+_UNUSUAL = (*MALFORMED, ValueError)
 _IDENTITY = ("id", "created", "model")
 _MARKS = frozenset({"choices", "id", "object", "model", "usage", "error", "type"})
 
@@ -32,125 +28,130 @@ class Chat(Protocol):
     object: ClassVar[str] = "chat.completion"
     choice: ClassVar[type[Choice]] = Choice
     #: The envelope's fields whose change is no reason to merge it again.
-    unwatched: ClassVar[frozenset[str]] = frozenset({"choices", "object", "obfuscation", "p"})
+    unwatched: ClassVar[frozenset[str]] = frozenset({"choices", "object"})
 
     def __init__(self, log: Log, recognise: Callable[[Json], type[Protocol] | None]) -> None:
         Protocol.__init__(self, log, recognise)
         self.choices = Keyed(log, self.choice, "choices")
+        self._last = LastEnvelope()
         self._closing = ClosingUsage()
         self._openings = Openings()
-        # The envelope is merged only when it differs from the last in its keys or its watched fields.
-        # A model without unknown fields has the same keys as any other of its class.
-        self._keys: set[str] | None = None
-        self._kind: type[Any] | None = None
-        self._watch: Callable[[Json], Any] = len
-        self._watched: Any = None
 
     @staticmethod
     def claims(sent: Json) -> bool:
+        if sent.get("object") == "chat.completion.chunk":
+            return True
         choices = sent.get("choices")
-        if choices and isinstance(choices, (list, tuple)):
-            choice = _CHOICE.read(choices[0])
-            if choice["delta"] is not None or choice.get("message") is not None:
-                return True
-        return sent.get("object") == "chat.completion.chunk"
+        first = view(choices[0] or {}) if choices and isinstance(choices, (list, tuple)) else {}
+        return first.get("delta") is not None or first.get("message") is not None
 
     def feed(self, chunks: Iterable[Any]) -> None:
-        """Runs on every token, so it reads the usual fields in line and leaves the rest to the tables."""
-        log, choices = self.log, self.choices.entries
+        """Runs on every token, so it looks in line for what is new in a chunk, and merges only that."""
+        log, last, choices = self.log, self._last, self.choices.entries
         for chunk in chunks:
             log.position += 1
             if log.position >= log.compact_at:
                 log.compact()
             try:
-                if type(chunk) is not _CHUNK.literal:
-                    sent = chunk if type(chunk) is dict else _CHUNK.unframed(chunk)
-                    alike = sent.keys() == self._keys
-                elif extra := chunk.__pydantic_extra__:
-                    sent = chunk.__dict__ | extra
-                    alike = sent.keys() == self._keys
+                if type(chunk) is last.bare and (not (extra := chunk.__pydantic_extra__) or extra.keys() <= PADDING):
+                    typed, sent, pick = True, chunk.__dict__, last.pick
+                    if pick(sent) != last.values:
+                        self._add_envelope(wire(chunk), type(chunk))
                 else:
-                    sent, alike = chunk.__dict__, type(chunk) is self._kind
-                parts = sent["choices"] if alike and self._watch(sent) == self._watched else None
+                    sent = wire(chunk)
+                    if not last.is_repeated_by(sent):
+                        self._add_envelope(sent, type(chunk))
+                    typed = type(chunk) is last.model
 
-                for part in parts or self._add_envelope(sent, chunk):
-                    literal = type(part) is _CHOICE.literal and not part.__pydantic_extra__
-                    sent = part.__dict__ if literal else _CHOICE.read(part)
-                    choice = choices.get(sent["index"]) or self.choices.at(sent["index"])
-                    if sent["finish_reason"] or sent["logprobs"] or len(sent) > 4:
-                        part = self._add_choice(choice, sent)
+                try:  # this merges nothing, so a chunk of any other form can start over
+                    [part] = sent["choices"]
+                    if typed:
+                        own = part.__dict__ | extra if (extra := part.__pydantic_extra__) else part.__dict__
+                        delta = own["delta"]
+                        said = delta.__dict__
+                        lone = len(delta.__pydantic_fields_set__) == 1 and not delta.__pydantic_extra__
                     else:
-                        part = sent["delta"]
-
-                    literal = type(part) is _DELTA.literal and not part.__pydantic_extra__
-                    sent = part.__dict__ if literal else _DELTA.read(part)
-                    if not (part.__pydantic_fields_set__ <= _DELTA.usual if literal else len(sent) == 2):
-                        choice.message.add(sent)
-                    if type(piece := sent["content"]) is str:
-                        choice.content.append(piece)
-                    elif piece:
-                        choice.content.add(piece)
-                    if not (fragments := sent["tool_calls"]):
-                        continue
-
-                    calls = choice.calls
-                    for part in fragments if type(fragments) is list else as_list(fragments):
-                        literal = type(part) is _FRAGMENT.literal and not part.__pydantic_extra__
-                        sent = part.__dict__ if literal else _FRAGMENT.read(part)
-                        part = sent["function"]
-                        literal = type(part) is _FUNCTION.literal and not part.__pydantic_extra__
-                        function = part.__dict__ if literal else _FUNCTION.read(part)
-                        call, piece = calls.holders.get(sent["index"]), function["arguments"]
-                        news = sent["id"] or function["name"] or len(sent) > 4 or len(function) > 2
-                        if news or call is None or type(piece) is not str or not (call.type and call.body):
-                            calls.place(sent)
+                        own = CHOICE | (part if type(part) is dict else view(part))
+                        delta = view(own["delta"])
+                        said, lone = DELTA | delta, len(delta) == 1
+                    choice = choices[own["index"]]
+                    if lone and (news := said["content"]) is not None:
+                        slot: Any = choice.message.content
+                    elif lone and (news := said["tool_calls"]):
+                        slot, [part] = choice.message.calls, news
+                        if typed:
+                            head = part.__dict__
+                            function = head["function"]
+                            body, more = function.__dict__, part.__pydantic_extra__ or function.__pydantic_extra__
                         else:
-                            calls.touched = call
-                            call.arguments.append(piece)
+                            head = FRAGMENT | view(part)
+                            body = FUNCTION | view(head["function"])
+                            more = len(head) + len(body) > 6
+                        if not (more or head["id"] or body["name"]):
+                            call = slot.touched = slot.holders[head["index"]]
+                            if call.type and call.body and (piece := body["arguments"]):
+                                slot, news = call.arguments, piece
+                    else:
+                        slot, news = choice.message, delta
+                except _UNUSUAL:
+                    self._add_choices(sent)
+                    continue
+
+                if own["finish_reason"] or own["logprobs"] or len(own) > 4:
+                    self._add_choice(choice, own)
+                if type(news) is str:
+                    slot.pieces.append(news)
+                else:
+                    slot.add(news)
             except MALFORMED as error:
                 raise log.refusal(error) from None
 
-    def _add_envelope(self, sent: Json, chunk: Any) -> Any:
-        """Merge all that lies outside the choices, and return the choices."""
-        if sent.get("choices") is None:
-            sent = wire(sent)
-        parts = sent.get("choices") or ()
-        if not isinstance(parts, (list, tuple)):
-            raise UnstreamError(f"choices must be a list, got {type(parts).__name__}")
-        if not (parts or sent.get("usage")):
+    def add(self, sent: Json) -> None:
+        if not self._last.is_repeated_by(sent):
+            self._add_envelope(sent, dict)
+        self._add_choices(sent)
+
+    def _add_envelope(self, sent: Json, kind: type[Any]) -> None:
+        """Merge all that lies outside the choices of a chunk, whose class is `kind`."""
+        parts, usage = _choices_in(sent), sent.get("usage")
+        if not (parts or usage):
             if sent.get("type") is not None:
                 self.add_unknown(sent)
-                return parts
+                return
             self.refuse_foreign(sent)
             if not any(sent.get(key) is not None for key in _MARKS):
                 self.log.note("a chunk had none of the usual fields; its own were kept")
         elif not parts and sent.get("type") is not None:
             self.refuse_foreign(sent)
+        self._last.forget(kind)
         self.root.add(sent)
         fields = self.root.fields
         extension = fields.get("x_groq") if sent.get("x_groq") else None
         if error := error_in(sent) or (extension and dig(extension, "error")):
             self.fail(error)
-        reported = bool((sent.get("usage") and "usage" in fields) or (extension and dig(extension, "usage")))
-        self._closing.see(reported, parts, self.log)
-
-        self._keys = self._kind = None
+        reported = bool((usage and "usage" in fields) or (extension and dig(extension, "usage")))
+        if reported or self._closing.seen:
+            self._closing.see(reported, parts, self.log)
         if parts and not (reported or self._closing.seen):
-            keys = sent.keys() - self.unwatched - {key for key in _IDENTITY if fields.get(key)}
-            self._watch = itemgetter(*keys) if keys else len
-            self._watched = self._watch(sent | {key: plain(sent[key]) for key in keys if sent[key] is not None})
-            self._keys, self._kind = set(sent), type(chunk) if sent is getattr(chunk, "__dict__", None) else None
-        return [part for part in parts if part is not None]
+            self._last.remember(sent, self.unwatched.union(filter(fields.get, _IDENTITY)))
+
+    def _add_choices(self, sent: Json) -> None:
+        for part in _choices_in(sent):
+            if part is not None:
+                own = view(part)
+                choice = self.choices.at(own.get("index"))
+                if (delta := self._add_choice(choice, own)) is not None:
+                    choice.message.add(delta)
 
     def _add_choice(self, choice: Choice, sent: Json) -> Any:
         """Merge all that lies outside the delta, and return the delta."""
-        delta = sent["delta"]
-        if delta is None and sent.get("text") is not None and not choice.is_blank:
+        delta = sent.get("delta")
+        if delta is None and sent.get("text") is not None and not choice.message.is_blank:
             self.refuse_foreign({"choices": [sent]})
         choice.add(sent)
-        if sent.get("error") or sent["finish_reason"] == "error":
+        if sent.get("error") or sent.get("finish_reason") == "error":
             self.fail(plain(sent.get("error")) or {"message": "the finish reason was error"})
-        if delta is None and sent.get("message") and choice.is_blank:
+        if delta is None and sent.get("message") and choice.message.is_blank:
             self.log.note("a choice had a whole message and no delta; taken as the delta")
             return sent["message"]
         return delta
@@ -174,6 +175,13 @@ class Chat(Protocol):
 
     def walk(self) -> Iterator[tuple[Path, Slot]]:
         return self.choices.walk(("choices",))
+
+
+def _choices_in(sent: Json) -> Sequence[Any]:
+    parts = sent.get("choices") or ()
+    if not isinstance(parts, (list, tuple)):
+        raise UnstreamError(f"choices must be a list, got {type(parts).__name__}")
+    return parts
 
 
 def _lift_usage(result: Json) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .._merge.calls import Call
-from .._merge.record import Record, Rules
-from .._merge.rules import Distinct, Snapshots, drop, extend, first, guess, into, last, nested, replace, text
+from .._merge.record import Record, Rules, drop
+from .._merge.rules import Distinct, Snapshots, extend, first, guess, into, last, nested, replace, text
 from .._merge.runs import Runs
 from .._merge.text import Base64
 
@@ -23,6 +23,15 @@ def padding(record: Record, key: str, value: Any) -> None:
     """A string of random length that hides the size of the chunk."""
     if type(value) is not str:
         last(record, key, value)
+
+
+def content(message: Any, key: str, value: Any) -> None:
+    message.content.add(value)
+
+
+def calls(message: Any, key: str, value: Any) -> None:
+    if value:
+        message.calls.add(value)
 
 
 # Where a rule is `drop` with a comment, the chat loop passes that field on to its own merge.
@@ -60,8 +69,8 @@ AUDIO = Rules({"id": first, "transcript": text, "data": into(Base64), "*": last}
 
 MESSAGE = Rules({
     "role":              first,
-    "content":           drop,  # to Content
-    "tool_calls":        drop,  # to Calls
+    "content":           content,
+    "tool_calls":        calls,
     "function_call":     into(Call),
     "refusal":           text,
     "reasoning":         text,

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .._merge.log import Log
-from .._merge.record import Path, Rules, Slot, label
-from .._merge.rules import drop, extend, guess, keyed, last, nested, replace, text
+from .._merge.record import Path, Rules, Slot, drop, label
+from .._merge.rules import extend, guess, keyed, last, nested, replace, text
 from .._merge.text import Text
 from .._plain import Json, dig, plain, view
 from .base import Protocol

@@ -91,7 +91,7 @@ class _StreamRepair:
         """Without a finish reason, the end is known only when the final completion is asked for."""
         parts = []
         for choice in self._choices.values():
-            if choice.merged.calls.arrived and not choice.finished:
+            if choice.merged.message.calls.arrived and not choice.finished:
                 choice.stream_ended = self._snapshot.usage is not None
                 parts.append(Choice.construct(index=choice.index, delta={}))
         if parts:

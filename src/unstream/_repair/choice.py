@@ -11,6 +11,7 @@ from openai.types.chat.chat_completion_message_custom_tool_call import Custom
 from .._merge.calls import Call, in_order
 from .._merge.log import Log
 from .._merge.record import as_list
+from .._merge.settle import settle
 from .._plain import Json, dig, plain, view
 from .._protocols.choice import Choice
 from .told import Told
@@ -59,7 +60,7 @@ class ChoiceRepair:
             return not sent.get("role")
         if type(fragments) is not list or len(fragments) > 1 or fragments[0].__pydantic_fields_set__ != _CONTINUATION:
             return False
-        calls, fragment = self.merged.calls, view(fragments[0])
+        calls, fragment = self.merged.message.calls, view(fragments[0])
         call, function = calls.holders.get(fragment["index"]), view(fragment["function"] or {})
         piece, told = function.get("arguments"), call and self.told.get(call)
         if not (call and told and call.body == "function") or function.get("name") or type(piece) is not str:
@@ -68,7 +69,7 @@ class ChoiceRepair:
             return False
         told.text += piece
         calls.touched = call
-        call.arguments.append(piece)
+        call.arguments.pieces.append(piece)
         return True
 
     def translate(self, part: Any, settle: bool = False) -> tuple[Any, list[Told]]:
@@ -102,12 +103,12 @@ class ChoiceRepair:
 
     def _translate_calls(self, sent: Any, settle: bool) -> tuple[list[Told], list[Json] | None]:
         """The calls that the SDK hears of now, and their fragments unless it can take them as sent."""
-        if not (sent or (settle and self.merged.calls.arrived)):
+        if not (sent or (settle and self.merged.message.calls.arrived)):
             return [], None
         touched: dict[Call, Json] = {}
         fragments = [plain(fragment) for fragment in as_list(sent or []) if fragment is not None]
         for fragment in fragments:
-            call = self.merged.calls.place(fragment)
+            call = self.merged.message.calls.place(fragment)
             touched[call] = touched.get(call, {}) | fragment
         # A fragment without id or name may turn out to belong to another call, so it waits.
         texts = {call: self._text_to_tell(call) for call in touched if call.id or call.name or call in self.told}
@@ -135,7 +136,7 @@ class ChoiceRepair:
 
     def _settle(self, texts: dict[Call, str]) -> dict[Call, str]:
         """Add what the merger decides in hindsight."""
-        settled = {each.sources[0]: each.entry for each in self.merged.settled_calls(self.stream_ended)}
+        settled = settle(self.merged.message.calls, self.merged.finished(self.stream_ended))
         self._replays = self.told.keys() - settled.keys()
         texts = {call: text for call, text in texts.items() if call in settled}
         for call, entry in settled.items():
@@ -192,7 +193,7 @@ class ChoiceRepair:
         if self._rearranged and len(self._sdk_calls) == len(self.told):
             for told, entry in zip(self.told.values(), self._sdk_calls, strict=True):
                 entry.index = told.wire_index
-            ordered = in_order([call for call in self.merged.calls.arrived if call in self.told])
+            ordered = in_order([call for call in self.merged.message.calls.arrived if call in self.told])
             shown = (self.told[call].position for call in ordered if call not in self._replays)
             message.tool_calls = [self._sdk_calls[position] for position in shown]
 

@@ -38,8 +38,7 @@ class TracedStream(wrapt.ObjectProxy):  # type: ignore[type-arg]
     def __aiter__(self) -> TracedStream:
         return self
 
-    def __anext__(self) -> Any:
-        return next_async(*self._self_reading)
+    __anext__ = next_async
 
     def __repr__(self) -> str:
         return repr(self.__wrapped__)
