@@ -30,9 +30,12 @@ class Replay:
             finally:
                 stream.response.close()
 
+        def given(body, _):
+            return {key: value for key, value in body.items() if value is not openai.omit}
+
         openai._base_client.SyncAPIClient.request = request
         openai.Stream.__stream__ = ready_made
-        import_module("openai.resources.chat.completions.completions").maybe_transform = lambda body, _: body
+        import_module("openai.resources.chat.completions.completions").maybe_transform = given
 
     @staticmethod
     def client():

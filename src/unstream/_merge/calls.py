@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Any
 
 from .._plain import Json, plain, view
@@ -23,6 +24,7 @@ CALL = Rules({
 _USUAL = frozenset({"index", "id", "type", "function"})
 _USUAL_IN_FUNCTION = frozenset({"name", "arguments"})
 _NOTHING: Json = {}
+_INDEX = attrgetter("index")
 
 
 class Call(Slot):
@@ -113,7 +115,7 @@ class Calls(Slot):
             if custom.get("name") or custom.get("input"):
                 body, member, name, arguments = "custom", custom, custom.get("name"), custom.get("input")
         index, call_id = fragment.get("index"), plain(fragment.get("id"))
-        if index is not None:
+        if type(index) is not int and index is not None:
             index = label(index)
 
         call = self._candidate(index, call_id, name)
@@ -181,7 +183,5 @@ class Calls(Slot):
 
 
 def in_order(calls: list[Call]) -> list[Call]:
-    by_index: dict[Any, Call] = {call.index: call for call in calls}
-    if len(by_index) < len(calls) or None in by_index:
-        return calls
-    return [by_index[index] for index in sorted(by_index)]
+    indexes = set(map(_INDEX, calls))
+    return calls if len(indexes) < len(calls) or None in indexes else sorted(calls, key=_INDEX)

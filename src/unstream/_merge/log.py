@@ -17,24 +17,21 @@ _MAX_NOTES = 50
 _POSITIONS_SHOWN = 5
 
 
-class Notes:
+class Notes(dict[str, list[int]]):
     """Each distinct note once, with the first few chunks that gave cause for it."""
 
-    __slots__ = ("_seen",)
-
-    def __init__(self) -> None:
-        self._seen: dict[str, list[int]] = {}
+    __slots__ = ()
 
     def add(self, message: str, position: int) -> None:
-        positions = self._seen.get(message)
+        positions = self.get(message)
         if positions is None:
-            if len(self._seen) < _MAX_NOTES:
-                self._seen[message] = [position]
+            if len(self) < _MAX_NOTES:
+                self[message] = [position]
         elif len(positions) <= _POSITIONS_SHOWN and position not in positions:
             positions.append(position)
 
     def lines(self) -> list[str]:
-        return [f"{_where(positions)}: {message}" for message, positions in self._seen.items()]
+        return [f"{_where(positions)}: {message}" for message, positions in self.items()] if self else []
 
 
 def _where(positions: list[int]) -> str:

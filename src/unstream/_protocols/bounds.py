@@ -27,10 +27,7 @@ class ClosingUsage:
     More output opens the stream again.
     """
 
-    __slots__ = ("_reported", "seen")
-
-    def __init__(self) -> None:
-        self.seen = self._reported = False
+    seen = _reported = False
 
     def see(self, reported: bool, choices: Sequence[Any], log: Log) -> None:
         if self.seen and has_output(choices):
@@ -48,11 +45,8 @@ class Openings:
     Some servers change the id on every chunk and others repeat the role, so neither alone is enough.
     """
 
-    __slots__ = ("_had_role", "_id", "_id_is_stable")
-
-    def __init__(self) -> None:
-        self._id: Any = None
-        self._id_is_stable = self._had_role = False
+    _id: Any = None
+    _id_is_stable = _had_role = False
 
     def opens_another(self, sent: Json, choices: Mapping[int, Record], over: bool) -> bool:
         """`over` says that the response so far has ended as a whole, by an error or a closing report."""

@@ -27,8 +27,8 @@ class Chat(Protocol):
     rules = ENVELOPE
     object: ClassVar[str] = "chat.completion"
     choice: ClassVar[type[Choice]] = Choice
-    #: The envelope's fields whose change is no reason to merge it again.
-    unwatched: ClassVar[frozenset[str]] = frozenset({"choices", "object"})
+    #: The envelope's fields whose change is no reason to merge it again, as long as no value of theirs was kept.
+    unwatched: ClassVar[frozenset[str]] = frozenset({"choices", "object", "obfuscation", "p"})
 
     def __init__(self, log: Log, recognise: Callable[[Json], type[Protocol] | None]) -> None:
         Protocol.__init__(self, log, recognise)
@@ -46,7 +46,7 @@ class Chat(Protocol):
         return first.get("delta") is not None or first.get("message") is not None
 
     def feed(self, chunks: Iterable[Any]) -> None:
-        """Runs on every token, so it looks in line for what is new in a chunk, and merges only that."""
+        """Runs on every token, so it takes a usual chunk apart in line, to hand only its news to only its slot."""
         log, last, choices = self.log, self._last, self.choices.entries
         for chunk in chunks:
             log.position += 1
@@ -68,16 +68,16 @@ class Chat(Protocol):
                     if typed:
                         own = part.__dict__ | extra if (extra := part.__pydantic_extra__) else part.__dict__
                         delta = own["delta"]
-                        said = delta.__dict__
-                        lone = len(delta.__pydantic_fields_set__) == 1 and not delta.__pydantic_extra__
+                        several = len(delta.__pydantic_fields_set__) > 1 or delta.__pydantic_extra__
+                        lone = DELTA if several else delta.__dict__
                     else:
                         own = CHOICE | (part if type(part) is dict else view(part))
                         delta = view(own["delta"])
-                        said, lone = DELTA | delta, len(delta) == 1
-                    choice = choices[own["index"]]
-                    if lone and (news := said["content"]) is not None:
+                        lone = DELTA if len(delta) > 1 else DELTA | delta
+                    choice = choices[own["index"] or 0]
+                    if (news := lone["content"]) is not None:
                         slot: Any = choice.message.content
-                    elif lone and (news := said["tool_calls"]):
+                    elif news := lone["tool_calls"]:
                         slot, [part] = choice.message.calls, news
                         if typed:
                             head = part.__dict__
@@ -89,8 +89,8 @@ class Chat(Protocol):
                             more = len(head) + len(body) > 6
                         if not (more or head["id"] or body["name"]):
                             call = slot.touched = slot.holders[head["index"]]
-                            if call.type and call.body and (piece := body["arguments"]):
-                                slot, news = call.arguments, piece
+                            if call.type and call.body and body["arguments"]:
+                                slot, news = call.arguments, body["arguments"]
                     else:
                         slot, news = choice.message, delta
                 except _UNUSUAL:
@@ -133,7 +133,7 @@ class Chat(Protocol):
         if reported or self._closing.seen:
             self._closing.see(reported, parts, self.log)
         if parts and not (reported or self._closing.seen):
-            self._last.remember(sent, self.unwatched.union(filter(fields.get, _IDENTITY)))
+            self._last.remember(sent, self.unwatched.difference(fields).union(filter(fields.get, _IDENTITY)))
 
     def _add_choices(self, sent: Json) -> None:
         for part in _choices_in(sent):

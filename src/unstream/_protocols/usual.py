@@ -14,8 +14,8 @@ CHOICE: Json = dict.fromkeys(("index", "delta", "finish_reason", "logprobs"))
 DELTA: Json = dict.fromkeys(("content", "tool_calls"))
 FRAGMENT: Json = dict.fromkeys(("index", "id", "type", "function"))
 FUNCTION: Json = dict.fromkeys(("name", "arguments"))
-#: Strings of random length, which differ on every chunk.
-PADDING = frozenset({"obfuscation", "p"})
+#: OpenAI sends this on every chunk, and older releases of its SDK do not declare it.
+PADDING = frozenset({"obfuscation"})
 
 _NOTHING = object()
 
@@ -28,35 +28,36 @@ class LastEnvelope:
     def __init__(self) -> None:
         self.keys: frozenset[str] = frozenset()
         #: The chunk's class, if its objects can be read straight from their `__dict__`.
-        self.model: type[Any] | None = None
+        self.model: Any = None
         #: The same, unless the chunk had more than padding beside the fields of its class.
-        self.bare: type[Any] | None = None
+        self.bare: Any = None
         self.pick: Callable[[Json], Any] = len
         self.values: Any = _NOTHING
 
     def is_repeated_by(self, sent: Json) -> bool:
         return sent.keys() == self.keys and self.pick(sent) == self.values
 
-    def remember(self, sent: Json, settled: frozenset[str]) -> None:
-        """No later value can change the fields in `settled`, so they are not watched."""
+    def remember(self, sent: Json, unwatched: frozenset[str]) -> None:
+        """Take note of an envelope that has been merged, and that need not be merged again."""
         self.keys = frozenset(sent)
-        self.bare, self.pick = _reading(self.model, self.keys, settled)
+        self.bare, self.pick = _reading(self.model, self.keys, unwatched)
         self.values = self.pick(plain(sent | {"choices": None}))
 
-    def forget(self, kind: type[Any]) -> None:
+    def forget(self, kind: Any) -> None:
+        """Another envelope is being merged, from a chunk of this class."""
         self.model, self.bare = kind if _has_usual_layout(kind) else None, None
         self.values = _NOTHING
 
 
 @lru_cache(maxsize=256)
-def _reading(model: Any, keys: frozenset[str], settled: frozenset[str]) -> tuple[Any, Callable[[Json], Any]]:
+def _reading(model: Any, keys: frozenset[str], unwatched: frozenset[str]) -> tuple[Any, Callable[[Json], Any]]:
     bare = model if model and keys - PADDING == model.model_fields.keys() - PADDING else None
-    watched = keys - settled - PADDING
+    watched = keys - unwatched
     return bare, itemgetter(*watched) if watched else len
 
 
 @lru_cache(maxsize=256)
-def _has_usual_layout(kind: type[Any]) -> bool:
+def _has_usual_layout(kind: Any) -> bool:
     fields = _fields_of(kind)
     for step, usual in (("choices", CHOICE), ("delta", DELTA), ("tool_calls", FRAGMENT), ("function", FUNCTION)):
         models = _models_in(fields[step].annotation) if step in fields else []

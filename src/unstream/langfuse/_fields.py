@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from .._messages import output_messages
+from .._messages import output_messages, thoughts
 from .._plain import Json, dig, encodable, objects
 
 _DEFAULTS = {"temperature": 1, "max_tokens": float("inf"), "top_p": 1, "frequency_penalty": 0, "presence_penalty": 0}
@@ -57,12 +57,14 @@ def _responses_input(request: Json) -> Any:
 
 def _with_playable_audio(message: Any) -> Any:
     content = message.get("content") if type(message) is dict else None
-    if type(content) is not list or not any(type(part) is dict and "input_audio" in part for part in content):
-        return message
-    parts = [
-        part | {"input_audio": _playable(audio)} if (audio := dig(part, "input_audio")) else part for part in content
-    ]
-    return message | {"content": parts}
+    for part in content if type(content) is list else ():
+        if type(part) is dict and "input_audio" in part:
+            return message | {"content": list(map(_playable_part, message["content"]))}
+    return message
+
+
+def _playable_part(part: Any) -> Any:
+    return part | {"input_audio": _playable(audio)} if (audio := dig(part, "input_audio")) else part
 
 
 def _playable(audio: Any) -> Any:
@@ -99,7 +101,7 @@ def output_of(protocol: str, output: Json | None, streamed: bool) -> Any:
         messages = [choice.get("message") or {} for choice in objects(output.get("choices"))]
         if streamed and len(messages) == 1 and len(messages[0]) == 2 and type(messages[0].get("content")) is str:
             return encodable(messages[0]["content"])
-        entries = [_chat_message(*pair) for pair in zip(messages, output_messages(protocol, output), strict=True)]
+        entries = list(map(_chat_message, messages))
     else:
         entries = [
             _as_chat_message(message["parts"]) | _detail(output) for message in output_messages(protocol, output)
@@ -107,8 +109,8 @@ def output_of(protocol: str, output: Json | None, streamed: bool) -> Any:
     return entries[0] if len(entries) == 1 else entries or None
 
 
-def _chat_message(message: Json, typed: Json) -> Json:
-    shown = {"content": None} | message | _thinking(typed["parts"])
+def _chat_message(message: Json) -> Json:
+    shown = {"content": None} | message | _thinking(thoughts(message))
     if type(message.get("content")) is list:
         shown["content"] = [part for part in message["content"] if dig(part, "type") != "thinking"]
     if calls := objects(message.get("tool_calls")):
@@ -119,8 +121,8 @@ def _chat_message(message: Json, typed: Json) -> Json:
 
 
 def _thinking(parts: list[Json]) -> Json:
-    thoughts = [{"type": "thinking", "content": part["content"]} for part in parts if part.get("type") == "reasoning"]
-    return {"thinking": thoughts} if thoughts else {}
+    shown = [{"type": "thinking", "content": part["content"]} for part in parts if part.get("type") == "reasoning"]
+    return {"thinking": shown} if shown else {}
 
 
 def _as_chat_message(parts: list[Json]) -> Json:
