@@ -3,7 +3,7 @@ import subprocess
 import sys
 from importlib.metadata import version
 
-PARTS = ("overhead", "merging", "footprint", "breadth", "growth", "repair")
+PARTS = ("overhead", "shares", "merging", "footprint", "breadth", "growth", "repair")
 
 versions = ", ".join(f"{name} {version(name)}" for name in ("openai", "opik", "langfuse", "litellm"))
 print(f"Python {platform.python_version()} on {platform.machine()}; {versions}", flush=True)

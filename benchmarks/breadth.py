@@ -38,6 +38,22 @@ def with_logprobs(size):
     return workloads.typed(chunks)
 
 
+def through_a_gateway(size):
+    """As OpenRouter sends it: with fields of its own, and the role on every delta."""
+    chunks = [each | {"provider": "x"} for each in workloads.text(size)]
+    for each in chunks[:-1]:
+        each["choices"][0]["native_finish_reason"] = None
+        each["choices"][0]["delta"]["role"] = "assistant"
+    return workloads.typed(chunks)
+
+
+def two_at_once(size):
+    chunks = workloads.text(size)
+    for each in chunks[:-1]:
+        each["choices"].append(each["choices"][0] | {"index": 1})
+    return workloads.typed(chunks)
+
+
 def audio(size):
     return workloads.around([{"audio": {"data": base64.b64encode(bytes(3001)).decode()}}] * size, "stop")
 
@@ -64,6 +80,8 @@ STREAMS = {
     "chat, openai, with padding": lambda size: workloads.typed(
         [c | {"obfuscation": "x"} for c in workloads.text(size)]
     ),
+    "chat, openai, through a gateway": through_a_gateway,
+    "chat, openai, two choices a chunk": two_at_once,
     "chat, groq": partial(chat, sdks.GROQ),
     "chat, cerebras": partial(chat, sdks.CEREBRAS),
     "chat, mistralai": partial(chat, sdks.MISTRAL),

@@ -11,7 +11,7 @@ from .record import Path, Record, Rules, Slot, as_list
 from .rules import first, into, last
 from .text import Text
 
-_BODIES = ("text", "summary", "thinking")
+_BODIES = frozenset({"text", "summary", "thinking"})
 
 
 class Runs(Slot):
@@ -58,7 +58,7 @@ def _continues(entry: Json, part: Json) -> bool:
     return (
         entry.get("type") == (part.get("type") or entry.get("type"))
         and entry.get("index") == part.get("index")
-        and any(key in entry or key in part for key in _BODIES)
+        and not (_BODIES.isdisjoint(entry) and _BODIES.isdisjoint(part))
     )
 
 

@@ -74,6 +74,7 @@ class Chat(Protocol):
                         own = CHOICE | (part if type(part) is dict else view(part))
                         delta = view(own["delta"])
                         lone = DELTA if len(delta) > 1 else DELTA | delta
+                    # `lone` is blank unless the delta has just one field, which then goes straight to its slot.
                     choice = choices[own["index"] or 0]
                     if (news := lone["content"]) is not None:
                         slot: Any = choice.message.content
@@ -87,7 +88,7 @@ class Chat(Protocol):
                             head = FRAGMENT | view(part)
                             body = FUNCTION | view(head["function"])
                             more = len(head) + len(body) > 6
-                        if not (more or head["id"] or body["name"]):
+                        if not (more or head["id"] or body["name"]):  # then its index alone says which call
                             call = slot.touched = slot.holders[head["index"]]
                             if call.type and call.body and body["arguments"]:
                                 slot, news = call.arguments, body["arguments"]
@@ -105,11 +106,6 @@ class Chat(Protocol):
                     slot.add(news)
             except MALFORMED as error:
                 raise log.refusal(error) from None
-
-    def add(self, sent: Json) -> None:
-        if not self._last.is_repeated_by(sent):
-            self._add_envelope(sent, dict)
-        self._add_choices(sent)
 
     def _add_envelope(self, sent: Json, kind: type[Any]) -> None:
         """Merge all that lies outside the choices of a chunk, whose class is `kind`."""

@@ -34,7 +34,7 @@ def calls(message: Any, key: str, value: Any) -> None:
         message.calls.add(value)
 
 
-# Where a rule is `drop` with a comment, the chat loop passes that field on to its own merge.
+# Where a rule is `drop` with a comment, `Chat` passes that field on to its own merge.
 
 ENVELOPE = Rules({
     "id":          first,
