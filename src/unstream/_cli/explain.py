@@ -20,24 +20,30 @@ _COLUMNS = 48
 _SHOWN = 300
 
 
-class _TimedLog(Log):
-    """Also remembers which chunks fed each text."""
+class _TimedPieces(list[str]):
+    """Remembers which chunks fed a text."""
 
+    def __init__(self, log: Log, is_call: bool) -> None:
+        self.positions = array("I")
+        self._log = log
+        self._is_call = is_call
+
+    def append(self, piece: str) -> None:
+        if piece or self._is_call:  # a call's header brings no text, but feeds it
+            self.positions.append(self._log.position)
+        super().append(piece)
+
+
+class _TimedLog(Log):
     def __init__(self) -> None:
         super().__init__()
         self.fed: dict[Slot, array[int]] = {}
 
     def register(self, text: Text) -> list[str]:
         super().register(text)
-        log, positions, is_call = self, self.fed.setdefault(text, array("I")), isinstance(text, Arguments)
-
-        class Timed(list[str]):
-            def append(self, piece: str) -> None:
-                if piece or is_call:  # a call's header brings no text, but feeds it
-                    positions.append(log.position)
-                super().append(piece)
-
-        return Timed()
+        pieces = _TimedPieces(self, isinstance(text, Arguments))
+        self.fed[text] = pieces.positions
+        return pieces
 
 
 def timed_merger() -> Merger:
