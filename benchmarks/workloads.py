@@ -35,9 +35,9 @@ def tool_calls(calls, chunks):
     return around(deltas, "tool_calls")
 
 
-def typed(chunks, kind=ChatCompletionChunk):
+def typed(chunks):
     """As the SDK builds them: from JSON, so that no two chunks share a string."""
-    return [construct_type(type_=kind, value=each) for each in json.loads(json.dumps(chunks))]
+    return [construct_type(type_=ChatCompletionChunk, value=each) for each in json.loads(json.dumps(chunks))]
 
 
 def payloads(chunks):

@@ -21,8 +21,9 @@ CALL = Rules({
     "*": last,
 })  # fmt: skip
 
-_USUAL = frozenset({"index", "id", "type", "function"})
-_USUAL_IN_FUNCTION = frozenset({"name", "arguments"})
+#: A fragment with no other fields leaves nothing for those rules.
+USUAL_IN_FRAGMENT = frozenset({"index", "id", "type", "function"})
+USUAL_IN_FUNCTION = frozenset({"name", "arguments"})
 _NOTHING: Json = {}
 _INDEX = attrgetter("index")
 
@@ -115,7 +116,7 @@ class Calls(Slot):
             if custom.get("name") or custom.get("input"):
                 body, member, name, arguments = "custom", custom, custom.get("name"), custom.get("input")
         index, call_id = fragment.get("index"), plain(fragment.get("id"))
-        if type(index) is not int and index is not None:
+        if index is not None:
             index = label(index)
 
         call = self._candidate(index, call_id, name)
@@ -136,7 +137,7 @@ class Calls(Slot):
         if name or arguments:
             call.body = call.body or body
         call.extend(name, arguments)
-        if not (_USUAL.issuperset(fragment) and _USUAL_IN_FUNCTION.issuperset(member)):
+        if not (USUAL_IN_FRAGMENT.issuperset(fragment) and USUAL_IN_FUNCTION.issuperset(member)):
             call.rest = call.rest or self._rules.record(self._log)
             call.rest.add(fragment)
         return call

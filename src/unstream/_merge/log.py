@@ -31,7 +31,7 @@ class Notes(dict[str, list[int]]):
             positions.append(position)
 
     def lines(self) -> list[str]:
-        return [f"{_where(positions)}: {message}" for message, positions in self.items()] if self else []
+        return [f"{_where(positions)}: {message}" for message, positions in self.items()]
 
 
 def _where(positions: list[int]) -> str:

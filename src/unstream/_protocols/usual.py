@@ -7,13 +7,14 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Any, get_args
 
+from .._merge.calls import USUAL_IN_FRAGMENT, USUAL_IN_FUNCTION
 from .._plain import Json, is_literal, plain
 
 #: The usual fields of the objects in a chunk, all absent.
 CHOICE: Json = dict.fromkeys(("index", "delta", "finish_reason", "logprobs"))
 DELTA: Json = dict.fromkeys(("content", "tool_calls"))
-FRAGMENT: Json = dict.fromkeys(("index", "id", "type", "function"))
-FUNCTION: Json = dict.fromkeys(("name", "arguments"))
+FRAGMENT: Json = dict.fromkeys(USUAL_IN_FRAGMENT)
+FUNCTION: Json = dict.fromkeys(USUAL_IN_FUNCTION)
 #: OpenAI sends this on every chunk, and older releases of its SDK do not declare it.
 PADDING = frozenset({"obfuscation"})
 
