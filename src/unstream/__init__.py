@@ -6,15 +6,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ._aggregate import Aggregator, aggregate, aggregate_async, aggregate_sse
-    from ._errors import UnstreamError
-    from ._patch import Patch
-    from ._patchers import patch_langfuse, patch_openai, patch_opik
-    from ._sinks.console import ConsoleSink
-    from ._sinks.memory import MemorySink
-    from ._span import Sink, Span
-    from ._track import (
+    from ._aggregator import Aggregator, aggregate, aggregate_async
+    from ._api import (
         instrument,
+        patch_langfuse,
+        patch_openai,
+        patch_opik,
         track_anthropic,
         track_cerebras,
         track_groq,
@@ -23,6 +20,12 @@ if TYPE_CHECKING:
         track_openai,
         uninstrument,
     )
+    from ._capture import aggregate_sse
+    from ._errors import UnstreamError
+    from ._patching import Patch
+    from ._sinks.console import ConsoleSink
+    from ._sinks.memory import MemorySink
+    from ._span import Sink, Span
 
 __version__ = "0.1.0"
 
@@ -50,18 +53,28 @@ __all__ = [
     "uninstrument",
 ]
 
-# Each name is imported on first use, so that those who only merge never wait for tracing to load.
-_HOMES = ("._errors", "._aggregate", "._span", "._sinks.memory", "._sinks.console", "._patch", "._patchers", "._track")
+#: The module of each name that is not in `_api`. A name is imported on first use, so that those who only merge
+#: never wait for tracing to load.
+_HOMES = {
+    "Aggregator": "._aggregator",
+    "aggregate": "._aggregator",
+    "aggregate_async": "._aggregator",
+    "aggregate_sse": "._capture",
+    "UnstreamError": "._errors",
+    "Patch": "._patching",
+    "ConsoleSink": "._sinks.console",
+    "MemorySink": "._sinks.memory",
+    "Sink": "._span",
+    "Span": "._span",
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name in __all__:
-            for module in _HOMES:
-                if value := getattr(import_module(module, __name__), name, None):
-                    globals()[name] = value
-                    return value
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(_HOMES.get(name, "._api"), __name__), name)
+        return value
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

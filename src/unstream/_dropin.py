@@ -7,7 +7,7 @@ from typing import Any
 
 import wrapt
 
-from ._patch import Wrapper, override
+from ._patching import Wrapper, override
 from ._plain import Json
 from ._vendors.carrier import CARRIER, pack, unpack
 

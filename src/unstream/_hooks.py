@@ -9,8 +9,8 @@ from typing import Any, TypeVar, cast
 
 import wrapt
 
-from ._patch import Patches, override
-from ._report import log_fault, warn_missing
+from ._diagnostics import log_fault, warn_missing
+from ._patching import Patches, override
 from ._sinks.console import ConsoleSink
 from ._span import Sink
 from ._tracing.tracer import Tracer

@@ -5,23 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from ._aggregator import Aggregator
 from ._errors import UnstreamError
-from ._merger import Merger
 from ._plain import Json
-from ._sinks.shared import outcome
+from ._sinks.common import outcome
 
 
 def salvage(chunks: Iterable[Any]) -> tuple[Json, Json]:
     """All that can be merged, and the metadata that says how the stream went."""
-    merger, chunks = Merger(), iter(chunks)
+    aggregator, chunks = Aggregator(), iter(chunks)
     while True:
         try:
-            merger.feed(chunks)
+            aggregator.extend(chunks)
             break
         except UnstreamError:
             continue  # the bad chunk is noted; go on with the next
-    if not merger.log.position:
+    if not aggregator.chunk_count:
         return {}, {}
-    result = merger.final()
-    status = None if merger.complete else "error" if merger.error else "incomplete"
-    return result, outcome(status, merger.notes)
+    result = aggregator.finish()
+    status = None if aggregator.complete else "error" if aggregator.error else "incomplete"
+    return result, outcome(status, aggregator.notes)

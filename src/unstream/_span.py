@@ -7,18 +7,14 @@ from typing import Any, Literal, Protocol
 
 Status = Literal["ok", "error", "cancelled", "abandoned"]
 
-#: The key in `Span.context` that is set when the SDK emits a span of its own: to the tracer provider that
-#: it was given, or to `None` for the global one.
-SDK_TRACER_PROVIDER = "sdk_tracer_provider"
-
 
 @dataclass(eq=False)
 class Span:
     """One model call. A sink gets the same object in `start`, with the request, and in `end`, filled in."""
 
-    #: The SDK: `openai`, `groq`, `cerebras`, `mistral`, `anthropic` or `litellm`.
+    #: The SDK: `openai`, `groq`, `cerebras`, `mistral`, `anthropic`, `litellm`, `gemini`, `bedrock` or `ollama`.
     provider: str
-    #: `chat`, `completions`, `responses`, `anthropic` or `assistants`.
+    #: The name of the protocol in which `input` and `output` are written, such as `chat` or `responses`.
     protocol: str
     #: The model that answered or, until one has, the model asked for.
     model: str | None
@@ -38,12 +34,31 @@ class Span:
     usage: dict[str, Any] | None = None
     #: `None` until the span ends.
     status: Status | None = None
-    error: BaseException | None = None
+    #: The SDK's exception, untouched. It may quote a credential, so it is left out of the span's `repr`.
+    error: BaseException | None = field(default=None, repr=False)
     #: Why the status is not `ok`, without credentials.
     status_message: str | None = None
     notes: list[str] = field(default_factory=list)
     #: Room for sinks, each under a key of its own, from `start` to `end`. Emptied afterwards.
     context: dict[Any, Any] = field(default_factory=dict, repr=False)
+    #: The provider's id for the HTTP request, where the SDK exposes it.
+    request_id: str | None = None
+    #: With `keep_chunks=True`, the chunks of a call that is not `ok` or has notes, as JSON Lines.
+    chunks: str | None = field(default=None, repr=False)
+    #: These five come from the `unstream.context()` blocks in which the call started.
+    name: str | None = None
+    user_id: str | None = None
+    session_id: str | None = None
+    tags: list[str] = field(default_factory=list)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    #: Who serves the model, where the client says so, under litellm's names: `azure`, `bedrock`, `vertex_ai`...
+    platform: str | None = None
+    #: What the client says about the place of the model: `aws_region`, or Vertex's `region` and `project_id`.
+    deployment: dict[str, str] = field(default_factory=dict)
+    #: The extra arguments that a backend's drop-in took from the call, under that backend's name.
+    backend_arguments: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
+    #: The OpenTelemetry tracer provider to which the SDK sends a span of its own for this call, if it does.
+    sdk_tracer_provider: Any = field(default=None, repr=False)
 
     @property
     def duration(self) -> float | None:
@@ -56,7 +71,7 @@ class Span:
         return None if self.first_chunk_time is None else self.first_chunk_time - self.start_time
 
     def _repr_html_(self) -> str:
-        from ._display.card import card
+        from ._sinks.card import card
 
         return card(self)
 

@@ -11,17 +11,17 @@ from ..support.process import ROOT, run_python
 SOURCE = ROOT / "src" / "unstream"
 #: A module may import from its own package and from earlier layers.
 LAYERS = [
-    {"_errors", "_report", "_patch"},
+    {"_errors", "_diagnostics", "_patching"},
     {"_plain"},
     {"_merge", "_adapters", "_messages", "_span"},
-    {"_protocols", "_display"},
-    {"_merger", "_repair", "_sinks"},
-    {"_capture", "_salvage"},
-    {"_aggregate", "_tracing", "_cli"},
+    {"_protocols"},
+    {"_aggregator", "_sinks"},
+    {"_capture", "_salvage", "_repair"},
+    {"_tracing", "_cli", "_openai_repair"},
     {"_vendors"},
     {"_hooks", "_dropin"},
-    {"_track", "opik", "langfuse", "otel"},
-    {"_patchers"},
+    {"opik", "langfuse", "otel"},
+    {"_api"},
     {"__init__", "__main__"},
 ]
 #: The only packages that may import anything from outside the standard library, besides wrapt.
@@ -30,7 +30,7 @@ FOREIGN = {
     "langfuse": {"langfuse"},
     "otel": {"opentelemetry"},
     "_sinks": {"opentelemetry"},
-    "_repair": {"openai", "jiter"},
+    "_openai_repair": {"openai", "jiter"},
 }
 
 
@@ -45,7 +45,7 @@ def test_imports(path):
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.ImportFrom) and node.level:
             target = (resolve_name("." * node.level + (node.module or ""), package) + ".").split(".")[1]
-            card = (home, target) == ("_span", "_display")  # a span draws itself in a notebook
+            card = (home, target) == ("_span", "_sinks")  # a span draws itself in a notebook
             assert target in (home, "") or card or layer(target) < layer(home), target
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
             root = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]

@@ -12,11 +12,11 @@ from contextlib import nullcontext, suppress
 from typing import Any
 
 from .. import __version__
-from .._capture.responses import Response, read_responses
-from .._display.text import printable
+from .._aggregator import Aggregator
+from .._capture.split import Response, read_responses
 from .._errors import UnstreamError
-from .._merger import Merger
-from .explain import explain, timed_merger
+from .._sinks.text import printable
+from .explain import explain, timed_aggregator
 
 COMPLETE, INCOMPLETE, UNREADABLE = 0, 1, 2
 
@@ -49,16 +49,16 @@ def main(argv: list[str] | None = None) -> int:
 
 def _run(path: str, explaining: bool) -> int:
     status = COMPLETE
-    for number, response in enumerate(read_responses(_pieces(path), timed_merger if explaining else Merger), 1):
-        if not (response.merger.protocol or response.merger.error):
+    for number, response in enumerate(read_responses(_pieces(path), timed_aggregator if explaining else Aggregator), 1):
+        if not (response.aggregator.protocol or response.aggregator.error):
             raise UnstreamError("no chunks: none of the JSON in it belongs to a known stream protocol")
         title = f"response {number}" if number > 1 or response.next_at else "response"
         problem = _problem(response)
         if explaining:
-            _print("\n" * (number > 1) + explain(response.merger, title, problem))
+            _print("\n" * (number > 1) + explain(response.aggregator, title, problem))
         else:
-            _print(_as_json(response.merger.final()))
-            for remark in response.merger.notes + ([f"{title} is incomplete: {problem}"] if problem else []):
+            _print(_as_json(response.aggregator.finish()))
+            for remark in response.aggregator.notes + ([f"{title} is incomplete: {problem}"] if problem else []):
                 _say(remark)
         status = INCOMPLETE if problem else status
     return status
@@ -71,11 +71,11 @@ def _pieces(path: str) -> Iterator[bytes]:
 
 
 def _problem(response: Response) -> str | None:
-    if response.merger.error:
+    if response.aggregator.error:
         return "the provider sent an error"
     if response.cut:
         return "the capture stops in the middle of a chunk"
-    return None if response.merger.complete else "the provider did not mark its end"
+    return None if response.aggregator.complete else "the provider did not mark its end"
 
 
 def _as_json(result: Any) -> str:

@@ -7,14 +7,14 @@ from array import array
 from collections.abc import Iterator
 from typing import Any
 
-from .._display.text import printable
+from .._aggregator import Aggregator
 from .._merge.arguments import Arguments
 from .._merge.log import Log
 from .._merge.record import Path, Slot
 from .._merge.text import Text
-from .._merger import Merger
 from .._messages import output_messages
 from .._plain import Json, objects
+from .._sinks.text import printable
 
 _COLUMNS = 48
 _SHOWN = 300
@@ -46,28 +46,28 @@ class _TimedLog(Log):
         return pieces
 
 
-def timed_merger() -> Merger:
-    return Merger(_TimedLog())
+def timed_aggregator() -> Aggregator:
+    return Aggregator(_TimedLog())
 
 
-def explain(merger: Merger, title: str, problem: str | None) -> str:
-    """The report on a merger from `timed_merger`."""
-    timeline = list(_timeline(merger))
-    result, protocol = merger.final(), merger.protocol.name if merger.protocol else "chat"
+def explain(aggregator: Aggregator, title: str, problem: str | None) -> str:
+    """The report on a aggregator from `timed_aggregator`."""
+    timeline = list(_timeline(aggregator))
+    result, protocol = aggregator.finish(), aggregator.protocol or "chat"
     about = ", ".join(str(fact) for fact in (protocol, result.get("model"), result.get("id")) if fact)
     lines = [
         f"{title.capitalize()}: {about}",
-        f"{merger.log.position} chunks, {f'INCOMPLETE: {problem}' if problem else 'complete'}",
+        f"{aggregator.chunk_count} chunks, {f'INCOMPLETE: {problem}' if problem else 'complete'}",
     ]
-    if merger.error:
-        lines.append(f"Error: {_short(merger.error)}")
+    if aggregator.error:
+        lines.append(f"Error: {_short(aggregator.error)}")
     indexes = [choice["index"] for choice in objects(result.get("choices"))]
     for position, message in enumerate(output_messages(protocol, result)):
         heading = f"Choice {indexes[position]}" if indexes else "Message"
         lines += ["", f"{heading}, finish reason: {message['finish_reason'] or 'none'}", *_parts(message["parts"])]
     if timeline:
         lines += ["", *timeline]
-    notes = merger.notes
+    notes = aggregator.notes
     lines += ["", "Irregularities" if notes else "No irregularities", *(f"  {note}" for note in notes)]
     return "\n".join(map(printable, lines))
 
@@ -103,12 +103,12 @@ def _short(value: Any) -> str:
     return f"{text[: _SHOWN // 2]} [... {len(text) - _SHOWN:,} more characters ...] {text[-_SHOWN // 2 :]}"
 
 
-def _timeline(merger: Merger) -> Iterator[str]:
-    log = merger.log
+def _timeline(aggregator: Aggregator) -> Iterator[str]:
+    log = aggregator.log
     assert isinstance(log, _TimedLog)
     step = -(-log.position // _COLUMNS)
     lanes: dict[str, list[array[int]]] = {}
-    for path, slot in merger.protocol.walk() if merger.protocol else ():
+    for path, slot in aggregator._accumulator.walk() if aggregator._accumulator else ():
         if positions := log.fed.get(slot):
             lanes.setdefault(_name(path), []).append(positions)
     if lanes:

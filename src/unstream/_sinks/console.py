@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 
-from .._display.text import facts, printable
 from .._messages import output_messages
 from .._span import Span
+from .text import facts, printable
 
 
 class ConsoleSink:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from inspect import iscoroutinefunction
 from typing import Any
 
-from .._patch import Wrapper
+from .._diagnostics import warn_missing
+from .._patching import Wrapper
 from .._plain import Json
-from .._report import warn_missing
-from .._tracing import ledger
+from .._tracing import open_calls
 from .._tracing.call import Call
 from .._tracing.taps import Hide, tap_stream
 from .._tracing.tracer import Request, Tracer, trace, trace_async
@@ -63,7 +63,7 @@ def tap_or_give_up(call: Call, stream: Any, attribute: str, package: str, hide: 
         tap_stream(call, stream, attribute, hide)
         return True
     warn_missing(package, f"{type(stream).__name__}.{attribute}", UNTRACED)
-    ledger.claim(call)
+    open_calls.claim(call)
     return False
 
 

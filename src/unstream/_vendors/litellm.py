@@ -11,7 +11,7 @@ from typing import Any
 from .._plain import Json, view
 from .._span import Sink
 from .._tracing.call import Call
-from .._tracing.secrets import public_url, secrets_in
+from .._tracing.redact import public_url, secrets_in
 from .._tracing.taps import Hide
 from .._tracing.tracer import Request
 from .base import Hook, MakeRequest, Vendor, asking_for_usage

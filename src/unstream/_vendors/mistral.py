@@ -9,7 +9,7 @@ from typing import Any
 from .._plain import Json
 from .._span import Sink
 from .._tracing.call import Call
-from .._tracing.secrets import public_url, secrets_in
+from .._tracing.redact import public_url, secrets_in
 from .._tracing.taps import hook_close
 from .._tracing.tracer import Request
 from . import seams

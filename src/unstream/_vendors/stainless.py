@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from .._diagnostics import warn_missing
 from .._plain import Json, Unread, is_object, view
-from .._report import warn_missing
-from .._span import SDK_TRACER_PROVIDER, Sink
+from .._span import Sink
 from .._tracing.call import Call
-from .._tracing.secrets import public_url, redact_request, secrets_in
+from .._tracing.redact import public_url, redact_request, secrets_in
 from .._tracing.taps import BodyTap, Hide, hook_close
 from .._tracing.tracer import Request
 from . import seams
@@ -81,7 +82,8 @@ class _Request(Request):
             sinks = [sink for sink in sinks if getattr(sink, "traces_embeddings", False)]
         self.base_url = self._vendor.address(self._client.base_url)
         if getattr(self._client, seams.OWN_TRACER, None) is not None and getattr(options, "span_name", None):
-            self.context[SDK_TRACER_PROVIDER] = getattr(self._client, seams.OWN_TRACER_SETTINGS).get("tracer_provider")
+            given = getattr(self._client, seams.OWN_TRACER_SETTINGS).get("tracer_provider")
+            self.sdk_tracer_provider = given or sys.modules["opentelemetry.trace"].get_tracer_provider()
         # The extra chunk cannot be hidden from an application that may read the raw lines.
         if include_usage and self.streamed and headers.get(seams.RAW_RESPONSE_HEADER) != "stream":
             self._ask_for_usage()

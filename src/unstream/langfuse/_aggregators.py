@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from .._diagnostics import log_fault
 from .._plain import Json
-from .._report import log_fault
 from .._salvage import salvage
 from ._fields import metadata_of, output_of, usage_of
 

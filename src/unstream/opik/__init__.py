@@ -1,6 +1,6 @@
 """Opik: a sink, drop-ins for its `track_*` functions, and drop-ins for its chunk aggregators."""
 
-from .._report import require
+from .._diagnostics import require
 
 require("opik", "opik")
 
@@ -12,8 +12,7 @@ from ._aggregators import (
     aggregate_openai,
     aggregate_responses,
 )
-from ._sink import OpikSink
-from ._track import (
+from ._dropin import (
     track_anthropic,
     track_cerebras,
     track_completion,
@@ -21,6 +20,7 @@ from ._track import (
     track_mistral,
     track_openai,
 )
+from ._sink import OpikSink
 
 __all__ = [
     "OpikSink",

@@ -7,8 +7,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from .._diagnostics import log_fault
 from .._plain import Json, encodable
-from .._report import log_fault
 from .._salvage import salvage
 
 CHAT_MODULE = "opik.integrations.{}.chat_completion_chunks_aggregator"

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from opik.llm_usage.litellm_provider_mapping import LITELLM_PROVIDER_MAPPING
 
 from .._plain import Json, dig, encodable
-from .._sinks.shared import outcome
+from .._sinks.common import outcome
 from .._span import Span
 
 #: For each protocol: the request's keys that are input, and the response's keys that are output.

@@ -1,6 +1,6 @@
 """OpenTelemetry: the GenAI span conventions and histograms, on `opentelemetry-api` alone."""
 
-from .._report import require
+from .._diagnostics import require
 
 require("opentelemetry.trace", "otel")
 

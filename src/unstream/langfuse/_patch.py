@@ -9,8 +9,8 @@ from typing import Any
 
 import wrapt
 
-from .._patch import Patches
-from .._report import warn_missing
+from .._diagnostics import warn_missing
+from .._patching import Patches
 from ._aggregators import Extracted, extract_streamed_openai_response, extract_streamed_response_api_response
 from ._native import MODULE
 

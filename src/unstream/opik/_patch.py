@@ -8,8 +8,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from .._patch import Patches
-from .._report import warn_missing
+from .._diagnostics import warn_missing
+from .._patching import Patches
 from . import _aggregators as ours
 
 

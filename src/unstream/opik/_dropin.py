@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 import wrapt
 from opik import LLMProvider
 
+from .._diagnostics import log_fault
 from .._dropin import accept, carrying, methods
 from .._hooks import make_tracer, track
 from .._plain import Json
-from .._report import log_fault
 from .._vendors import ANTHROPIC, CEREBRAS, GROQ, LITELLM, MISTRAL, OPENAI
 from .._vendors.base import Vendor
 from ._sink import EXTRAS, OpikSink

@@ -5,8 +5,8 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
-from .._patch import Patches
-from .._report import warn_missing
+from .._diagnostics import warn_missing
+from .._patching import Patches
 from . import assistants, chat
 
 _CHAT = "openai.lib.streaming.chat._completions"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .._plain import Json
-from .._span import SDK_TRACER_PROVIDER, Span
+from .._span import Span
 
 
 def outcome(status: str | None, notes: list[str]) -> Json:
@@ -18,11 +18,11 @@ def outcome(status: str | None, notes: list[str]) -> Json:
 
 def sdk_counts_tokens(span: Span, tracer_provider: Any) -> bool:
     """Whether the SDK sends a span of its own, with the token counts, to this provider (`None`: the global one)."""
-    if SDK_TRACER_PROVIDER not in span.context:
+    if span.sdk_tracer_provider is None:
         return False
     from opentelemetry.trace import get_tracer_provider
 
-    return (span.context[SDK_TRACER_PROVIDER] or get_tracer_provider()) is (tracer_provider or get_tracer_provider())
+    return span.sdk_tracer_provider is (tracer_provider or get_tracer_provider())
 
 
 def nanoseconds(seconds: float | None) -> int | None:

@@ -7,13 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+from .._aggregator import Aggregator
 from .._errors import UnstreamError
-from .._merger import Merger
-from .._protocols import recognise
-from .._protocols.base import MALFORMED
 from .framing import BOUNDARY, Framing, unreadable
+from .json_values import Values
 from .sse import Events
-from .values import Values
 
 _PIECE = 2**16
 #: What may come before the body: a byte-order mark, comments, a Markdown fence and the headers of `curl -i`.
@@ -23,51 +21,35 @@ _PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:(?:#|//|```).*\n\s*)*(?:HTTP/.*
 class Response:
     """One response of a capture."""
 
-    def __init__(self, merger: Merger) -> None:
-        self.merger = merger
+    def __init__(self, aggregator: Aggregator) -> None:
+        self.aggregator = aggregator
         #: Whether the capture stops in the middle of one of its chunks.
         self.cut = False
         #: The line on which the next response starts, if one does.
         self.next_at: int | None = None
 
 
-def read_responses(pieces: Iterable[Any], new_merger: Callable[[], Merger] = Merger) -> Iterator[Response]:
+def read_responses(pieces: Iterable[Any], new_aggregator: Callable[[], Aggregator] = Aggregator) -> Iterator[Response]:
     """Each response in turn, and at least one. Only the response at hand is held in memory."""
     data = _as_bytes(pieces)
     framing, head = _recognise_framing(data)
-    response, after_boundary = Response(new_merger()), False
+    response, after_boundary = Response(new_aggregator()), False
     for chunk in chain(chain.from_iterable(map(framing.feed, chain([head], data))), framing.close()):
         if chunk is BOUNDARY:
-            after_boundary = bool(response.merger.log.position)
+            after_boundary = bool(response.aggregator.chunk_count)
             continue
-        if _opens_another(response.merger, chunk, after_boundary):
+        if type(chunk) is dict and response.aggregator.is_followed_by(chunk, after_boundary):
             response.next_at = framing.line
             yield response
-            response, after_boundary = Response(new_merger()), False
+            response, after_boundary = Response(new_aggregator()), False
         try:
-            response.merger.add(chunk)
+            response.aggregator.add(chunk)
         except UnstreamError as error:
             raise UnstreamError(f"line {framing.line}, {error}") from None
-    if not response.merger.log.position:
+    if not response.aggregator.chunk_count:
         raise UnstreamError(f"no chunks: {_why_empty(framing, head)}")
     response.cut = framing.cut
     yield response
-
-
-def _opens_another(merger: Merger, chunk: Any, after_boundary: bool) -> bool:
-    if type(chunk) is not dict:
-        return False
-    protocol = merger.protocol
-    try:
-        if protocol is not None and protocol.is_followed_by(chunk):
-            return True
-        if after_boundary and chunk.get("choices") == []:
-            return "prompt_filter_results" in chunk  # otherwise a late report of usage or cost
-        if after_boundary:
-            return recognise(chunk) is not None or "error" in chunk
-        return protocol is not None and not protocol.claims(chunk) and protocol.ended and bool(recognise(chunk))
-    except MALFORMED:
-        return False
 
 
 def _as_bytes(pieces: Iterable[Any]) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""The functions that turn tracing on.
+"""The functions that turn tracing on, and those that patch other packages.
 
 `sink` is one sink or several; with none, each call is summarised on stderr. `include_usage=True` asks
 for token counts on chat streams whose caller did not, and hides the extra chunk that brings them.
@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from typing import TypeVar
 
+from ._diagnostics import require
 from ._hooks import PROCESS, Sinks, make_tracer, track
+from ._patching import Patch, apply_once
 from ._vendors import ANTHROPIC, CEREBRAS, GROQ, LITELLM, MISTRAL, OPENAI
 
 T = TypeVar("T")
@@ -52,3 +54,25 @@ def instrument(sink: Sinks = None, *, include_usage: bool = False) -> None:
 def uninstrument() -> None:
     """Undo `instrument()`. Tracked clients stay traced, and open streams still end their spans."""
     PROCESS.stop()
+
+
+def patch_openai() -> Patch:
+    """Repair the openai SDK's own `.stream()` helpers and Assistants event handlers."""
+    require("openai", "openai")
+    from ._openai_repair import install
+
+    return apply_once(install)
+
+
+def patch_opik() -> Patch:
+    """Keep Opik's own wrappers, and swap their chunk aggregators for ours."""
+    from .opik._patch import install
+
+    return apply_once(install)
+
+
+def patch_langfuse() -> Patch:
+    """Keep Langfuse's own wrapper, and swap its chunk aggregators for ours."""
+    from .langfuse._patch import install
+
+    return apply_once(install)

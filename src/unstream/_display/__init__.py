@@ -1,1 +1,0 @@
-"""Spans and responses as people read them."""
