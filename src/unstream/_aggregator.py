@@ -10,8 +10,8 @@ from ._errors import MAX_ENTRIES, UnstreamError
 from ._merge.log import Log, Notes
 from ._plain import Json, is_object, plain
 from ._protocols import recognise
-from ._protocols.base import MALFORMED, Protocol, error_in
-from ._protocols.chat import Chat
+from ._protocols.accumulator import MALFORMED, Accumulator, error_in
+from ._protocols.chat.accumulator import ChatAccumulator
 
 _MARKS = ("choices", "id", "object", "type", "model", "usage", "error", "event")
 _EVIDENCE = {"choices", "type", "object", "usage", "error", "code"}
@@ -20,7 +20,7 @@ _EVIDENCE = {"choices", "type", "object", "usage", "error", "code"}
 class Aggregator:
     def __init__(self, log: Log | None = None) -> None:
         self.log = log or Log()
-        self._accumulator: Protocol | None = None
+        self._accumulator: Accumulator | None = None
         #: Copies of the first chunks, for as long as they leave the protocol open.
         self._waiting: list[tuple[int, Json]] = []
         self._snapshot_at = 0
@@ -105,9 +105,9 @@ class Aggregator:
             self.result()
         return self.log.notes.lines() + self.log.repairs.lines()
 
-    def _wait(self, sent: Json) -> type[Protocol] | None:
+    def _wait(self, sent: Json) -> type[Accumulator] | None:
         if sent.get("choices"):
-            return Chat
+            return ChatAccumulator
         if sent and not any(sent.get(key) is not None for key in _MARKS) and error_in(sent) is None:
             raise UnstreamError("an object without choices, type or id is not a chunk")
         if len(self._waiting) == MAX_ENTRIES:
@@ -115,7 +115,7 @@ class Aggregator:
         self._waiting.append((self.log.position, plain(sent)))
         return None
 
-    def _open(self, kind: type[Protocol]) -> Protocol:
+    def _open(self, kind: type[Accumulator]) -> Accumulator:
         protocol, log, position = kind(self.log, recognise), self.log, self.log.position
         try:
             for waited_at, sent in self._waiting:
@@ -125,10 +125,10 @@ class Aggregator:
             log.position = position
         return protocol
 
-    def _current(self) -> Protocol | None:
+    def _current(self) -> Accumulator | None:
         """The protocol at work or, where the chunks so far leave it open, a reading of them as chat."""
         if self._accumulator is None and any(sent.get("type") is None or error_in(sent) for _, sent in self._waiting):
-            return self._open(Chat)
+            return self._open(ChatAccumulator)
         return self._accumulator
 
 

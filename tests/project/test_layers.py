@@ -13,7 +13,7 @@ SOURCE = ROOT / "src" / "unstream"
 LAYERS = [
     {"_errors", "_diagnostics", "_patching"},
     {"_plain"},
-    {"_merge", "_adapters", "_messages", "_span"},
+    {"_merge", "_adapters", "_span"},
     {"_protocols"},
     {"_aggregator", "_sinks"},
     {"_capture", "_salvage", "_repair"},

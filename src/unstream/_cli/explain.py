@@ -12,8 +12,8 @@ from .._merge.arguments import Arguments
 from .._merge.log import Log
 from .._merge.record import Path, Slot
 from .._merge.text import Text
-from .._messages import output_messages
 from .._plain import Json, objects
+from .._protocols import PROTOCOLS
 from .._sinks.text import printable
 
 _COLUMNS = 48
@@ -62,7 +62,7 @@ def explain(aggregator: Aggregator, title: str, problem: str | None) -> str:
     if aggregator.error:
         lines.append(f"Error: {_short(aggregator.error)}")
     indexes = [choice["index"] for choice in objects(result.get("choices"))]
-    for position, message in enumerate(output_messages(protocol, result)):
+    for position, message in enumerate(PROTOCOLS[protocol].output_messages(result)):
         heading = f"Choice {indexes[position]}" if indexes else "Message"
         lines += ["", f"{heading}, finish reason: {message['finish_reason'] or 'none'}", *_parts(message["parts"])]
     if timeline:

@@ -13,7 +13,7 @@ from .._merge.log import Log
 from .._merge.record import as_list
 from .._merge.settle import settle
 from .._plain import Json, dig, plain, view
-from .._protocols.choice import Choice
+from .._protocols.chat.choice import Choice
 from .told import Told
 
 #: The delta fields that the SDK merges rightly. So it does any string, but not other lists and objects.

@@ -1,21 +1,33 @@
-"""The stream protocols, and how a chunk is recognised."""
+"""The protocols. Each is one file, or a package for chat, and one line in this table."""
 
 from __future__ import annotations
 
 from .._plain import Json
+from .accumulator import Accumulator
+from .anthropic import Anthropic
 from .assistants import Assistants
 from .base import Protocol
 from .chat import Chat
 from .completions import Completions
-from .messages import Messages
+from .embeddings import Embeddings
 from .responses import Responses
 
-PROTOCOLS: tuple[type[Protocol], ...] = (Chat, Completions, Responses, Messages, Assistants)
+PROTOCOLS: dict[str, Protocol] = {
+    protocol.name: protocol
+    for protocol in (
+        Chat(),
+        Completions(),
+        Responses(),
+        Anthropic(),
+        Assistants(),
+        Embeddings(),
+    )
+}
 
 
-def recognise(sent: Json) -> type[Protocol] | None:
-    """The protocol of a chunk, or `None` for one that several could send, such as an error or a ping."""
-    for protocol in PROTOCOLS:
-        if protocol.claims(sent):
-            return protocol
+def recognise(event: Json) -> type[Accumulator] | None:
+    """The accumulator for an event, or `None` for one that several protocols could send, such as an error."""
+    for protocol in PROTOCOLS.values():
+        if protocol.accumulator is not None and protocol.accumulator.claims(event):
+            return protocol.accumulator
     return None

@@ -6,8 +6,8 @@ import json
 from html import escape
 from typing import Any
 
-from .._messages import input_messages, output_messages
 from .._plain import Json, encodable
+from .._protocols import PROTOCOLS
 from .._span import Span
 from .text import facts
 
@@ -25,10 +25,10 @@ def card(span: Span) -> str:
     remarks = [span.status_message] if span.status_message else []
     if remarks := remarks + span.notes:
         blocks.append("<br>".join(f"&#9888; {_text(remark)}" for remark in remarks))
-    if inputs := input_messages(span.input):
+    if inputs := PROTOCOLS[span.protocol].input_messages(span.input):
         turns = "".join(_message(str(message["role"]), message) for message in inputs)
         blocks.append(f"<details><summary>{_faint(f'Input messages: {len(inputs)}')}</summary>{turns}</details>")
-    for position, message in enumerate(output_messages(span.protocol, span.output)):
+    for position, message in enumerate(PROTOCOLS[span.protocol].output_messages(span.output or {})):
         blocks.append(_message(f"Choice {position} · {message['finish_reason'] or 'unfinished'}", message))
     rows = f'</div><div style="padding:.5em .8em;border-top:{_LINE}">'.join(blocks)
     frame = f"font:14px/1.5 system-ui,sans-serif;border:{_LINE};border-radius:8px;max-width:52em;text-align:left"

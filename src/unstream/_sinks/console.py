@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from .._messages import output_messages
+from .._protocols import PROTOCOLS
 from .._span import Span
 from .text import facts, printable
 
@@ -20,7 +20,7 @@ class ConsoleSink:
     def end(self, span: Span) -> None:
         status = f"{span.status} ({type(span.error).__name__})" if span.error else str(span.status)
         parts = [f"unstream: {span.provider} {span.model or '(no model)'}", status, *facts(span)]
-        messages = output_messages(span.protocol, span.output)
+        messages = PROTOCOLS[span.protocol].output_messages(span.output or {})
         if len(messages) > 1:
             parts.append(f"{len(messages)} messages")
         if names := [str(part.get("name")) for message in messages for part in message["parts"] if "name" in part]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from .._diagnostics import warn_missing
 from .._plain import Json, Unread, is_object, view
+from .._protocols.embeddings import summarise_embeddings
 from .._span import Sink
 from .._tracing.call import Call
 from .._tracing.redact import public_url, redact_request, secrets_in
@@ -133,16 +134,8 @@ class _Request(Request):
         return result
 
     def _see_reply(self, call: Call, reply: Any) -> None:
-        if self.protocol == "embeddings":  # the vectors themselves are large and tell a reader nothing
-            reply = view(reply)
-            vectors = [view(item)["embedding"] for item in reply.get("data") or ()]
-            size = len(vectors[0]) if vectors else 0
-            reply = {
-                "model": reply.get("model"),
-                "usage": reply.get("usage"),
-                "dimensions": size,
-                "count": len(vectors),
-            }
+        if self.protocol == "embeddings":
+            reply = summarise_embeddings(reply)
         call.see_reply(reply)
 
     def _adopt_raw(self, call: Call, raw: Any, response: Any) -> None:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from .._messages import output_messages, thoughts
 from .._plain import Json, dig, encodable, objects
+from .._protocols import PROTOCOLS
+from .._protocols.chat import message_parts
 
 _DEFAULTS = {"temperature": 1, "max_tokens": float("inf"), "top_p": 1, "frequency_penalty": 0, "presence_penalty": 0}
 _PARAMETERS = (
@@ -104,13 +105,14 @@ def output_of(protocol: str, output: Json | None, streamed: bool) -> Any:
         entries = list(map(_chat_message, messages))
     else:
         entries = [
-            _as_chat_message(message["parts"]) | _detail(output) for message in output_messages(protocol, output)
+            _as_chat_message(message["parts"]) | _detail(output)
+            for message in PROTOCOLS[protocol].output_messages(output)
         ]
     return entries[0] if len(entries) == 1 else entries or None
 
 
 def _chat_message(message: Json) -> Json:
-    shown = {"content": None} | message | _thinking(thoughts(message))
+    shown = {"content": None} | message | _thinking(message_parts(message))
     if type(message.get("content")) is list:
         shown["content"] = [part for part in message["content"] if dig(part, "type") != "thinking"]
     if calls := objects(message.get("tool_calls")):

@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from .._merge.arguments import parse_object
-from .._messages import input_messages, system_parts
 from .._plain import Json, dig, encodable, objects
+from .._protocols import PROTOCOLS
 from .._span import Span
 
 _REQUEST = {
@@ -111,14 +111,14 @@ def content(span: Span, messages: list[Json]) -> Json:
     for message in messages:
         reason = _reason(span, message)
         message["finish_reason"] = _REASONS.get(reason, reason)
-    inputs = input_messages(span.input)
+    inputs = PROTOCOLS[span.protocol].input_messages(span.input)
     for message in inputs + messages:
         for part in message["parts"]:
             if part.get("type") == "tool_call" and type(part.get("arguments")) is str:
                 parsed = parse_object(part["arguments"])
                 part["arguments"] = part["arguments"] if parsed is None else parsed
     values = {
-        "gen_ai.system_instructions": system_parts(span.input),
+        "gen_ai.system_instructions": PROTOCOLS[span.protocol].system_parts(span.input),
         "gen_ai.input.messages": inputs,
         "gen_ai.output.messages": messages,
         "gen_ai.tool.definitions": [_definition(tool) for tool in objects(span.input.get("tools"))],

@@ -7,8 +7,8 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Any, get_args
 
-from .._merge.calls import USUAL_IN_FRAGMENT, USUAL_IN_FUNCTION
-from .._plain import Json, is_literal, plain
+from ..._merge.calls import USUAL_IN_FRAGMENT, USUAL_IN_FUNCTION
+from ..._plain import Json, is_literal, plain
 
 #: The usual fields of the objects in a chunk, all absent.
 CHOICE: Json = dict.fromkeys(("index", "delta", "finish_reason", "logprobs"))

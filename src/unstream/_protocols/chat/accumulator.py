@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
-from .._adapters import wire
-from .._errors import UnstreamError
-from .._merge.log import Log
-from .._merge.record import Keyed, Path, Slot
-from .._plain import Json, dig, plain, view
-from .base import MALFORMED, Protocol, error_in
-from .bounds import ClosingUsage, Openings
-from .chat_rules import ENVELOPE
+from ..._adapters import wire
+from ..._errors import UnstreamError
+from ..._merge.log import Log
+from ..._merge.record import Keyed, Path, Slot
+from ..._plain import Json, dig, plain, view
+from ..accumulator import MALFORMED, Accumulator, error_in
 from .choice import Choice
+from .ending import ClosingUsage, Openings
+from .rules import ENVELOPE
 from .usual import CHOICE, DELTA, FRAGMENT, FUNCTION, PADDING, LastEnvelope
 
 #: What taking a chunk apart raises when it does not have the usual form.
@@ -22,7 +22,7 @@ _IDENTITY = ("id", "created", "model")
 _MARKS = frozenset({"choices", "id", "object", "model", "usage", "error", "type"})
 
 
-class Chat(Protocol):
+class ChatAccumulator(Accumulator):
     name = "chat"
     rules = ENVELOPE
     object: ClassVar[str] = "chat.completion"
@@ -30,8 +30,8 @@ class Chat(Protocol):
     #: The envelope's fields whose change is no reason to merge it again, as long as no value of theirs was kept.
     unwatched: ClassVar[frozenset[str]] = frozenset({"choices", "object", "obfuscation", "p"})
 
-    def __init__(self, log: Log, recognise: Callable[[Json], type[Protocol] | None]) -> None:
-        Protocol.__init__(self, log, recognise)
+    def __init__(self, log: Log, recognise: Callable[[Json], type[Accumulator] | None]) -> None:
+        Accumulator.__init__(self, log, recognise)
         self.choices = Keyed(log, self.choice, "choices")
         self._last = LastEnvelope()
         self._closing = ClosingUsage()

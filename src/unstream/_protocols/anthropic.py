@@ -10,8 +10,11 @@ from .._merge.log import Log
 from .._merge.record import Path, Rules, Slot, drop, label
 from .._merge.rules import extend, guess, keyed, last, nested, replace, text
 from .._merge.text import Text
-from .._plain import Json, dig, plain, view
+from .._plain import Json, dig, objects, plain, view
+from . import reading
+from .accumulator import Accumulator
 from .base import Protocol
+from .usage import token_counts, total
 
 MESSAGE = Rules({
     "type":    drop,
@@ -40,11 +43,11 @@ _EVENTS = frozenset({
 })  # fmt: skip
 
 
-class Messages(Protocol):
+class MessageAccumulator(Accumulator):
     name = "anthropic"
     rules = MESSAGE
 
-    def __init__(self, log: Log, recognise: Callable[[Json], type[Protocol] | None]) -> None:
+    def __init__(self, log: Log, recognise: Callable[[Json], type[Accumulator] | None]) -> None:
         super().__init__(log, recognise)
         self._blocks = _BLOCKS(log)
         self._started: set[int] = set()
@@ -126,3 +129,101 @@ class Messages(Protocol):
 
     def walk(self) -> Iterator[tuple[Path, Slot]]:
         return self._blocks.walk(("content",))
+
+
+class Anthropic(Protocol):
+    name = "anthropic"
+    accumulator = MessageAccumulator
+    input_keys = ("messages", "system")
+    output_keys = ("content",)
+    finish_reasons = {
+        "end_turn": "stop",
+        "stop_sequence": "stop",
+        "tool_use": "tool_call",
+        "max_tokens": "length",
+        "model_context_window_exceeded": "length",
+        "refusal": "content_filter",
+    }
+
+    def input_messages(self, request: Json) -> list[Json]:
+        return [
+            {"role": turn.get("role") or "user", "parts": _parts(turn.get("content"))}
+            for turn in reading.turns(request.get("messages"))
+        ]
+
+    def system_parts(self, request: Json) -> list[Json]:
+        return _parts(request.get("system"))
+
+    def tools(self, request: Json) -> list[Json]:
+        return [
+            reading.function_tool(tool.get("name"), tool.get("description"), tool["input_schema"])
+            if "input_schema" in tool
+            else {"name": tool.get("type")} | tool
+            for tool in objects(request.get("tools"))
+        ]
+
+    def settings(self, request: Json) -> Json:
+        output_format = dig(request, "output_config", "format") or request.get("output_format")
+        return reading.read_settings(request | {"response_format": output_format})
+
+    def output_messages(self, response: Json) -> list[Json]:
+        if response.get("content") is None:
+            return []
+        return [reading.answer(_parts(response["content"]), response.get("stop_reason"))]
+
+    def service_tier(self, response: Json) -> str | None:
+        return reading.text_or_none(dig(response, "usage", "service_tier"))
+
+    def usage(self, response: Json) -> Json | None:
+        """`input_tokens` leaves out the cache, and all the counts leave out what compaction has used."""
+        reported = response.get("usage")
+        compactions = [each for each in objects(dig(reported, "iterations")) if each.get("type") == "compaction"]
+
+        def summed(*path: str) -> int | None:
+            return total(*(dig(report, *path) for report in (reported, *compactions)))
+
+        uncached = summed("input_tokens")
+        reads, writes = summed("cache_read_input_tokens"), summed("cache_creation_input_tokens")
+        return token_counts(
+            None if uncached is None else total(uncached, reads, writes),
+            summed("output_tokens"),
+            cache_reads=reads,
+            cache_writes=writes,
+            hour_writes=summed("cache_creation", "ephemeral_1h_input_tokens"),
+            reasoning=summed("output_tokens_details", "thinking_tokens"),
+        )
+
+
+def _parts(content: Any) -> list[Json]:
+    return reading.content_parts(content, _BLOCK_READERS, _read_server_tool)
+
+
+def _read_media(block: Json) -> list[Json]:
+    source = block.get("source")
+    if type(source) is not dict or source.get("type") not in ("base64", "url", "file"):
+        return [block]
+    place = {"data": source.get("data"), "url": source.get("url"), "file_id": source.get("file_id")}
+    return [reading.media_part(block["type"], mime_type=source.get("media_type"), **place)]
+
+
+def _read_server_tool(block: Json) -> list[Json]:
+    """Each tool that the provider runs has block types of its own, which are known by their endings."""
+    kind = str(block.get("type"))
+    if kind.endswith("_tool_use"):
+        return [
+            reading.server_tool_call(block.get("id"), block.get("name"), reading.without(block, "type", "id", "name"))
+        ]
+    if kind.endswith("_tool_result"):
+        details = reading.without(block, "type", "tool_use_id")
+        return [reading.server_tool_result(block.get("tool_use_id"), kind.removesuffix("_tool_result"), details)]
+    return [block]
+
+
+_BLOCK_READERS: dict[str, reading.BlockReader] = {
+    "text": reading.text_part,
+    "thinking": lambda block: reading.reasoning_part(block.get("thinking")),
+    "tool_use": lambda block: [reading.tool_call(block.get("id"), block.get("name"), block.get("input"))],
+    "tool_result": lambda block: [reading.tool_result(block.get("tool_use_id"), block.get("content"))],
+    "image": _read_media,
+    "document": _read_media,
+}

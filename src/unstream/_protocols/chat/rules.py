@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._merge.calls import Call
-from .._merge.record import Record, Rules, drop
-from .._merge.rules import Distinct, Snapshots, extend, first, guess, into, last, nested, replace, text
-from .._merge.runs import Runs
-from .._merge.text import Base64
+from ..._merge.calls import Call
+from ..._merge.record import Record, Rules, drop
+from ..._merge.rules import Distinct, Snapshots, extend, first, guess, into, last, nested, replace, text
+from ..._merge.runs import Runs
+from ..._merge.text import Base64
 
 
 def finish(record: Record, key: str, value: Any) -> None:
@@ -43,7 +43,7 @@ ENVELOPE = Rules({
     "model":       first,
     "choices":     drop,  # to CHOICE
     "usage":       replace,
-    "error":       drop,  # to Protocol.fail
+    "error":       drop,  # to Accumulator.fail
     "obfuscation": drop,
     "p":           padding,
     "*":           last,
@@ -84,3 +84,6 @@ MESSAGE = Rules({
     "obfuscation":       drop,
     "*":                 guess,
 })  # fmt: skip
+
+#: The fields in which servers put a message's reasoning, in order of preference.
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")

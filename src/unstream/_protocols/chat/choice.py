@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._merge.calls import Call, Calls
-from .._merge.log import Log
-from .._merge.record import Path, Record, Rules, Slot
-from .._merge.runs import Content
-from .._merge.settle import settle, sources
-from .._plain import Json
-from .chat_rules import CHOICE, MESSAGE
+from ..._merge.calls import Call, Calls
+from ..._merge.log import Log
+from ..._merge.record import Path, Record, Rules, Slot
+from ..._merge.runs import Content
+from ..._merge.settle import settle, sources
+from ..._plain import Json
+from .rules import CHOICE, MESSAGE
 
 _CUT_OFF = ("length", "content_filter", "error")
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._merge.log import Log
-from .._merge.record import Record
-from .._plain import Json, view
+from ..._merge.log import Log
+from ..._merge.record import Record
+from ..._plain import Json, view
 
 _OUTPUT = ("content", "tool_calls", "function_call", "refusal", "reasoning", "reasoning_content")
 
