@@ -9,9 +9,8 @@ from typing import Any
 
 from .._aggregator import Aggregator
 from .._errors import UnstreamError
-from .framing import BOUNDARY, Framing, unreadable
-from .json_values import Values
-from .sse import Events
+from .body import reader_for
+from .framing import BOUNDARY, Reader
 
 _PIECE = 2**16
 #: What may come before the body: a byte-order mark, comments, a Markdown fence and the headers of `curl -i`.
@@ -39,13 +38,13 @@ def read_responses(pieces: Iterable[Any], new_aggregator: Callable[[], Aggregato
             after_boundary = bool(response.aggregator.chunk_count)
             continue
         if type(chunk) is dict and response.aggregator.is_followed_by(chunk, after_boundary):
-            response.next_at = framing.line
+            response.next_at = framing.position
             yield response
             response, after_boundary = Response(new_aggregator()), False
         try:
             response.aggregator.add(chunk)
         except UnstreamError as error:
-            raise UnstreamError(f"line {framing.line}, {error}") from None
+            raise UnstreamError(f"line {framing.position}, {error}") from None
     if not response.aggregator.chunk_count:
         raise UnstreamError(f"no chunks: {_why_empty(framing, head)}")
     response.cut = framing.cut
@@ -62,7 +61,7 @@ def _as_bytes(pieces: Iterable[Any]) -> Iterator[bytes]:
             yield bytes(piece[at : at + _PIECE])
 
 
-def _recognise_framing(data: Iterator[bytes]) -> tuple[Framing, bytes]:
+def _recognise_framing(data: Iterator[bytes]) -> tuple[Reader, bytes]:
     """The framing, and the start of the body."""
     start = bytearray()
     for piece in data:
@@ -71,15 +70,10 @@ def _recognise_framing(data: Iterator[bytes]) -> tuple[Framing, bytes]:
             break
     skipped = _PREAMBLE.match(start).end()  # type: ignore[union-attr]
     line, head = start.count(b"\n", 0, skipped), bytes(start[skipped:])
-    if b"\0" in head[:16] or head.startswith((b"\xff", b"\xfe", b"\x1f\x8b")):
-        raise unreadable(line + 1, UnicodeError())
-    if head.startswith(b"<"):
-        raise UnstreamError(f"line {line + 1}: an HTML page, not a stream; a proxy or a wrong URL answered")
-    bare = head.startswith((b"{", b"[")) and b"\ndata:" not in head
-    return Values(line) if bare else Events(line), head
+    return reader_for(head, line), head
 
 
-def _why_empty(framing: Framing, head: bytes) -> str:
+def _why_empty(framing: Reader, head: bytes) -> str:
     if not head.strip():
         return "the input is empty"
-    return "the input holds no whole `data:` line or JSON chunk" + (", from line 1 on" if framing.cut else "")
+    return "the input holds no whole `data:` line or JSON chunk" + ", from line 1 on"
