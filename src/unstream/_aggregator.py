@@ -1,156 +1,193 @@
-"""The merge of one stream: finds its protocol, feeds it and takes snapshots."""
+"""Chunks in, the non-streamed response out. To read the merging code, start here."""
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterable, Iterable, Iterator
+from collections.abc import AsyncIterable, Iterable
 from typing import Any
 
-from ._adapters import wire
-from ._errors import MAX_ENTRIES, UnstreamError
-from ._merge.log import Log, Notes
-from ._plain import Json, is_object, plain
+from ._errors import MALFORMED, MAX_ENTRIES, UnstreamError, allow_interrupts
+from ._merge.assembly import Assembly
+from ._merge.state import MergeState, note_lines, reason_for
+from ._plain import Json, is_object, view
 from ._protocols import recognise
-from ._protocols.accumulator import MALFORMED, Accumulator, error_in
+from ._protocols.accumulator import Accumulator, error_in, mixed_protocols
+from ._protocols.base import Protocol
 from ._protocols.chat.accumulator import ChatAccumulator
+from ._protocols.envelopes import unwrap
 
-_MARKS = ("choices", "id", "object", "type", "model", "usage", "error", "event")
-_EVIDENCE = {"choices", "type", "object", "usage", "error", "code"}
+#: An object that has none of these is no chunk of any protocol.
+_CHUNK_FIELDS = ("choices", "id", "object", "type", "model", "usage", "error", "event")
+#: The events that only keep a connection open.
+_KEEP_ALIVE = ("ping", "keepalive")
+_CHUNKS_BETWEEN_INTERRUPTS = 1024
 
 
 class Aggregator:
-    def __init__(self, log: Log | None = None) -> None:
-        self.log = log or Log()
+    """Merges one stream, chunk by chunk. The protocol is recognised from the chunks."""
+
+    def __init__(self) -> None:
+        self._state = MergeState()
+        self._protocol: Protocol | None = None
         self._accumulator: Accumulator | None = None
-        #: Copies of the first chunks, for as long as they leave the protocol open.
-        self._waiting: list[tuple[int, Json]] = []
-        self._snapshot_at = 0
+        #: The chunks that came before any told the protocol, merged as chat. Only chat has such chunks with content.
+        self._prelude: Accumulator | None = None
+        #: The latest building of the result, and the chunk after which it was made.
+        self._assembly: Assembly | None = None
+        self._assembled_at = 0
 
     def add(self, chunk: Any) -> None:
-        self.extend((chunk,))
+        """Merge one chunk: any SDK's object, or the JSON of an event as a dict. It is neither changed nor kept."""
+        state = self._state
+        state.position += 1
+        try:
+            event = view(chunk)
+            if self._accumulator is None or not self._accumulator.add(event):
+                self._add_unclaimed(event)
+        except MALFORMED as error:
+            state.refuse("the chunk", error if is_object(chunk) else _not_a_chunk(chunk))
+        if state.refusal is not None:
+            cause, state.refusal = state.refusal, None
+            raise UnstreamError(f"chunk {state.position}: {reason_for(cause)}") from cause
 
     def extend(self, chunks: Iterable[Any]) -> None:
-        if self._accumulator is None:
-            self._recognise(chunks := iter(chunks))
-        if self._accumulator is not None:
-            self._accumulator.feed(chunks)
-
-    def _recognise(self, chunks: Iterator[Any]) -> None:
-        """Merge chunks up to the first that tells the protocol."""
-        log = self.log
+        """Merge each of these chunks in turn."""
         for chunk in chunks:
-            log.position += 1
-            try:
-                sent = wire(chunk)
-                kind = recognise(sent) or self._wait(sent)
-            except MALFORMED as error:
-                raise log.refusal(error) from None
-            if kind is not None:
-                self._accumulator = self._open(kind)
-                self._waiting.clear()
-                log.position -= 1
-                self._accumulator.feed((chunk,))
+            self.add(chunk)
+            if self._state.position % _CHUNKS_BETWEEN_INTERRUPTS == 0:
+                allow_interrupts()
+
+    def _add_unclaimed(self, event: Json) -> None:
+        """Take the first event of a stream, or one that the accumulator has declined."""
+        inner = unwrap(event)
+        if inner is not None:
+            event = inner
+            if self._accumulator is not None and self._accumulator.add(event):
                 return
+        protocol = recognise(event)
+        if protocol is not None and self._protocol is None:
+            if self._start(protocol).add(event):
+                return
+        elif protocol is not None and self._protocol is not None and protocol is not self._protocol:
+            raise mixed_protocols(protocol.name, self._protocol.name)
+
+        if (error := error_in(event)) is not None:
+            self._state.fail(error)
+            # A chat chunk may bring its usage and other fields beside the error.
+            may_be_chat = self._accumulator is None or isinstance(self._accumulator, ChatAccumulator)
+            if may_be_chat and event.get("error") and event.get("type") is None:
+                self._add_unknown(event)
+        elif event and event.get("type") not in _KEEP_ALIVE:
+            self._add_unknown(event)
+
+    def _start(self, protocol: Protocol) -> Accumulator:
+        kind: Any = protocol.accumulator
+        accumulator: Accumulator = kind(self._state)
+        if self._prelude is not None and isinstance(accumulator, ChatAccumulator):
+            accumulator.add_unknown(self._prelude.result(Assembly()))
+        self._protocol, self._accumulator, self._prelude = protocol, accumulator, None
+        return accumulator
+
+    def _add_unknown(self, event: Json) -> None:
+        if self._accumulator is not None:
+            self._accumulator.add_unknown(event)
+            return
+        if all([event.get(key) is None for key in _CHUNK_FIELDS]):
+            raise UnstreamError("an object without choices, type or id is not a chunk")
+        if self._state.position > MAX_ENTRIES:
+            raise UnstreamError(f"the first {MAX_ENTRIES:,} chunks belong to no known protocol")
+        if event.get("type") is not None:
+            Accumulator(self._state).add_unknown(event)
+            return
+        if self._prelude is None:
+            self._prelude = ChatAccumulator(self._state)
+        if not self._prelude.add(event):
+            self._prelude.add_unknown(event)
 
     def result(self) -> Json:
-        self.log.repairs = Notes()
-        self._snapshot_at = self.log.position
-        protocol = self._current()
-        return protocol.result() if protocol else {}
+        """The response so far, in its non-streamed shape. It shares nothing with a chunk or an earlier result."""
+        return self._assemble(Assembly())
 
     def finish(self) -> Json:
-        """The last result, which takes the merger's own values in place of copies."""
-        if not self.log.position:
+        """The last result. It is not a copy, so no chunk may be added afterwards. Raises if there was no response."""
+        if not self._state.position:
             raise UnstreamError("no chunks: the stream was empty")
-        if self._accumulator is None and not any(sent.keys() & _EVIDENCE for _, sent in self._waiting):
+        result = self._assemble(Assembly(is_last=True))
+        if self._protocol is None and not (result.get("choices") or "usage" in result or "error" in result):
             raise UnstreamError("no chunks: nothing in the stream belongs to a known protocol")
-        self.log.copy = _same
-        self.log.texts.clear()  # they refer to the log, so this frees the merge without the collector
-        return self.result()
+        return result
+
+    def _assemble(self, assembly: Assembly) -> Json:
+        self._assembly, self._assembled_at = assembly, self._state.position
+        accumulator = self._accumulator or self._prelude
+        result = {} if accumulator is None else accumulator.result(assembly)
+        if self._state.error is not None and not result.get("error"):
+            result["error"] = assembly.copy(self._state.error)
+        return result
 
     @property
     def protocol(self) -> str | None:
-        return self._accumulator.name if self._accumulator else None
+        """The name of the protocol, such as `chat`, or `None` until a chunk has told it."""
+        return None if self._protocol is None else self._protocol.name
 
     @property
     def chunk_count(self) -> int:
-        return self.log.position
-
-    def is_followed_by(self, event: Json, after_boundary: bool = False) -> bool:
-        """Whether `event`, in a capture, opens another response."""
-        protocol = self._accumulator
-        try:
-            if protocol is not None and protocol.is_followed_by(event):
-                return True
-            if after_boundary and event.get("choices") == []:
-                return "prompt_filter_results" in event  # otherwise a late report of usage or cost
-            if after_boundary:
-                return recognise(event) is not None or "error" in event
-            return protocol is not None and not protocol.claims(event) and protocol.ended and bool(recognise(event))
-        except MALFORMED:
-            return False
+        return self._state.position
 
     @property
     def error(self) -> Any:
-        """The in-band error, if there was one."""
-        protocol = self._current()
-        return protocol and protocol.error
+        """The error that the provider sent within the stream, or `None`."""
+        return self._state.error
 
     @property
     def complete(self) -> bool:
-        return self._accumulator is not None and self._accumulator.error is None and self._accumulator.ended
+        """Whether the provider marked the end, and sent no error."""
+        return self._accumulator is not None and self._state.error is None and self._accumulator.is_complete()
 
     @property
     def notes(self) -> list[str]:
-        if self._snapshot_at != self.log.position:
-            self.result()
-        return self.log.notes.lines() + self.log.repairs.lines()
+        """What was irregular, in which chunks, and what was done about it."""
+        assembly = self._assembly
+        if assembly is None or self._assembled_at != self._state.position:
+            self._assemble(assembly := Assembly())
+        return note_lines(self._state.notes) + note_lines(assembly.repairs)
 
-    def _wait(self, sent: Json) -> type[Accumulator] | None:
-        if sent.get("choices"):
-            return ChatAccumulator
-        if sent and not any(sent.get(key) is not None for key in _MARKS) and error_in(sent) is None:
-            raise UnstreamError("an object without choices, type or id is not a chunk")
-        if len(self._waiting) == MAX_ENTRIES:
-            raise UnstreamError(f"the first {MAX_ENTRIES:,} chunks belong to no known protocol")
-        self._waiting.append((self.log.position, plain(sent)))
-        return None
-
-    def _open(self, kind: type[Accumulator]) -> Accumulator:
-        protocol, log, position = kind(self.log, recognise), self.log, self.log.position
+    def is_followed_by(self, event: Json, after_boundary: bool = False) -> bool:
+        """Whether `event`, the next in a capture, opens another response. A boundary is a mark such as `[DONE]`."""
         try:
-            for waited_at, sent in self._waiting:
-                log.position = waited_at - 1
-                protocol.feed((sent,))
-        finally:
-            log.position = position
-        return protocol
+            event = unwrap(event) or event
+            if self._accumulator is not None and self._accumulator.is_followed_by(event):
+                return True
+            if after_boundary and event.get("choices") == []:
+                return "prompt_filter_results" in event  # Otherwise it is a late report of usage or cost.
+            if after_boundary:
+                return recognise(event) is not None or "error" in event
+            if self._protocol is None or self._accumulator is None or not self._accumulator.is_complete():
+                return False
+            return recognise(event) not in (None, self._protocol)
+        except MALFORMED:
+            return False
 
-    def _current(self) -> Accumulator | None:
-        """The protocol at work or, where the chunks so far leave it open, a reading of them as chat."""
-        if self._accumulator is None and any(sent.get("type") is None or error_in(sent) for _, sent in self._waiting):
-            return self._open(ChatAccumulator)
-        return self._accumulator
 
-
-def _same(value: Any) -> Any:
-    return value
+def _not_a_chunk(value: Any) -> UnstreamError:
+    hint = "; raw SSE goes to aggregate_sse()" if isinstance(value, (str, bytes)) else ""
+    return UnstreamError(f"a value of type {type(value).__name__} is not a chunk{hint}")
 
 
 def aggregate(chunks: Iterable[Any]) -> dict[str, Any]:
-    """The non-streamed response for a stream of any SDK's chunks, or of wire dicts."""
+    """The non-streamed response for a stream of any SDK's chunks, or of their JSON as dicts."""
     if type(chunks) is not list:
         _refuse_misuse(chunks)
-    merger = Aggregator()
-    merger.extend(chunks)
-    return merger.finish()
+    aggregator = Aggregator()
+    aggregator.extend(chunks)
+    return aggregator.finish()
 
 
 async def aggregate_async(chunks: AsyncIterable[Any]) -> dict[str, Any]:
     """`aggregate` for an async stream."""
-    merger = Aggregator()
+    aggregator = Aggregator()
     async for chunk in chunks:
-        merger.add(chunk)
-    return merger.finish()
+        aggregator.add(chunk)
+    return aggregator.finish()
 
 
 def _refuse_misuse(chunks: object) -> None:

@@ -3,51 +3,51 @@
 from __future__ import annotations
 
 import json
-from array import array
-from collections.abc import Iterator
+import math
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .._aggregator import Aggregator
-from .._merge.arguments import Arguments
-from .._merge.log import Log
-from .._merge.record import Path, Slot
-from .._merge.text import Text
+from .._merge.assembly import Assembly
 from .._plain import Json, objects
 from .._protocols import PROTOCOLS
 from .._sinks.text import printable
 
 _COLUMNS = 48
 _SHOWN = 300
+#: The steps of a path that tell a reader nothing.
+_IMPLIED_STEPS = re.compile(r"\.(?:message|step_details)(?=\.)|\.(?:function\.arguments|custom\.input)$")
 
 
-class _TimedPieces(list[str]):
-    """Remembers which chunks fed a text."""
+class _FedText(str):
+    """A text of the result, with the numbers of the chunks that fed it."""
 
-    def __init__(self, log: Log, is_call: bool) -> None:
-        self.positions = array("I")
-        self._log = log
-        self._is_call = is_call
-
-    def append(self, piece: str) -> None:
-        if piece or self._is_call:  # a call's header brings no text, but feeds it
-            self.positions.append(self._log.position)
-        super().append(piece)
+    positions: Sequence[int]
 
 
-class _TimedLog(Log):
-    def __init__(self) -> None:
-        super().__init__()
-        self.fed: dict[Slot, array[int]] = {}
+class _FedObject(dict[str, Any]):
+    """The same for a tool's input, which was streamed as text."""
 
-    def register(self, text: Text) -> list[str]:
-        super().register(text)
-        pieces = _TimedPieces(self, isinstance(text, Arguments))
-        self.fed[text] = pieces.positions
-        return pieces
+    positions: Sequence[int]
+
+
+class _LabellingAssembly(Assembly):
+    """Builds a result in which each streamed value knows the chunks that fed it."""
+
+    def label(self, value: Any, positions: Any) -> Any:
+        if not isinstance(value, (str, dict)):
+            return value
+        labelled = _FedText(value) if isinstance(value, str) else _FedObject(value)
+        labelled.positions = positions
+        return labelled
 
 
 def timed_aggregator() -> Aggregator:
-    return Aggregator(_TimedLog())
+    """An aggregator that `explain` can draw a timeline for."""
+    aggregator = Aggregator()
+    aggregator._state.keeps_timeline = True
+    return aggregator
 
 
 def explain(aggregator: Aggregator, title: str, problem: str | None) -> str:
@@ -104,24 +104,27 @@ def _short(value: Any) -> str:
 
 
 def _timeline(aggregator: Aggregator) -> Iterator[str]:
-    log = aggregator.log
-    assert isinstance(log, _TimedLog)
-    step = -(-log.position // _COLUMNS)
-    lanes: dict[str, list[array[int]]] = {}
-    for path, slot in aggregator._accumulator.walk() if aggregator._accumulator else ():
-        if positions := log.fed.get(slot):
-            lanes.setdefault(_name(path), []).append(positions)
+    lanes = dict(_lanes(aggregator._assemble(_LabellingAssembly()), ""))
+    chunks_per_column = math.ceil(aggregator.chunk_count / _COLUMNS)
     if lanes:
-        yield f"Timeline, {'one chunk' if step == 1 else f'{step:,} chunks'} a column"
+        yield f"Timeline, {'one chunk' if chunks_per_column == 1 else f'{chunks_per_column:,} chunks'} a column"
     width = max(map(len, lanes), default=0)
-    for name, feeds in lanes.items():
-        fed = {(position - 1) // step for positions in feeds for position in positions}
-        bar = "".join("#" if column in fed else "." for column in range(-(-log.position // step)))
-        first, last = min(positions[0] for positions in feeds), max(positions[-1] for positions in feeds)
+    columns = range(math.ceil(aggregator.chunk_count / chunks_per_column))
+    for name, positions in lanes.items():
+        fed = {(position - 1) // chunks_per_column for position in positions}
+        bar = "".join("#" if column in fed else "." for column in columns)
+        first, last = min(positions), max(positions)
         yield f"  {name:{width}}  {bar}  {f'chunk {first}' if first == last else f'chunks {first}-{last}'}"
 
 
-def _name(path: Path) -> str:
-    steps = (step for step in path if step not in ("message", "step_details"))
-    name = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
-    return printable(name[1:].replace(".partial_json", ".input"))
+def _lanes(value: Any, path: str) -> Iterator[tuple[str, Sequence[int]]]:
+    """Each streamed value in a labelled result, by a short form of its path, with the chunks that fed it."""
+    if isinstance(value, (_FedText, _FedObject)):
+        if value.positions:
+            yield printable(_IMPLIED_STEPS.sub("", path).removeprefix(".")), value.positions
+    elif isinstance(value, dict):
+        for key, field in value.items():
+            yield from _lanes(field, f"{path}.{key}")
+    elif isinstance(value, list):
+        for position, entry in enumerate(value):
+            yield from _lanes(entry, f"{path}[{position}]")

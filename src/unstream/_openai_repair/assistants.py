@@ -10,9 +10,9 @@ from collections.abc import AsyncIterator, Iterator
 from operator import is_
 from typing import Any
 
-from .._merge.calls import Call, Calls, in_order
-from .._merge.log import Log
-from .._merge.record import label
+from .._merge.record import as_index, in_order
+from .._merge.state import MergeState
+from .._merge.tool_calls import ToolCall, ToolCalls
 from .._plain import Json, dig, plain
 from .told import Told
 
@@ -27,7 +27,7 @@ class _Resequenced:
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream
-        self._log = Log()
+        self._log = MergeState()
         self._lists: dict[str, _List] = {}
 
     def __getattr__(self, name: str) -> Any:
@@ -120,52 +120,52 @@ class _List:
 class _StepCalls(_List):
     path = ("step_details", "tool_calls")
 
-    def __init__(self, log: Log, step: Json) -> None:
+    def __init__(self, log: MergeState, step: Json) -> None:
         super().__init__()
-        self._calls = Calls(log)
+        self._calls = ToolCalls(log)
         self._calls.seed(dig(step, *self.path) or [])
-        self._told = {call: Told(call, position) for position, call in enumerate(self._calls.arrived)}
+        self._told = {call: Told(call, position) for position, call in enumerate(self._calls.calls)}
         for call, told in self._told.items():
             told.accept(call.arguments.joined())
-        self._current: Call | None = None
+        self._current: ToolCall | None = None
         self._current_is_open = False
 
-    def place(self, fragment: Json) -> tuple[Call, str]:
+    def place(self, fragment: Json) -> tuple[ToolCall, str]:
         call = self._calls.place(fragment)
         return call, call.arguments.joined()
 
-    def is_due(self, entry: Call, others_wait: bool) -> bool:
+    def is_due(self, entry: ToolCall, others_wait: bool) -> bool:
         if entry is self._current:
             return True
         if others_wait or self._current_is_open:
             return False
         return entry in self._told or entry.index is None or entry.index <= len(self._told)
 
-    def release(self, entry: Call, fragment: Json, state: str) -> Json:
+    def release(self, entry: ToolCall, fragment: Json, state: str) -> Json:
         told = self._told.setdefault(entry, Told(entry, len(self._told)))
         self._current = entry
         if entry.type == "code_interpreter":
             self._current_is_open = not dig(fragment, "code_interpreter", "outputs")
         else:
-            self._current_is_open = entry.type in (None, "function") and entry.arguments.closed() is None
+            self._current_is_open = entry.type in (None, "function") and entry.arguments.closing_object() is None
         if not told.says_only_news(state, fragment):
             return told.news(state, fragment)
         told.accept(state)
         return fragment
 
-    def in_order(self, entries: list[Call]) -> list[Call]:
+    def in_order(self, entries: list[ToolCall]) -> list[ToolCall]:
         return in_order(entries)
 
 
 class _Content(_List):
     path = ("content",)
 
-    def __init__(self, log: Log, message: Json) -> None:
+    def __init__(self, log: MergeState, message: Json) -> None:
         super().__init__()
         self._positions = {index: index for index in range(len(message.get("content") or ()))}
 
     def place(self, fragment: Json) -> tuple[int, None]:
-        return label(fragment.get("index") or 0), None
+        return as_index(fragment.get("index") or 0), None
 
     def is_due(self, entry: int, others_wait: bool) -> bool:
         return entry in self._positions or entry == len(self._positions)

@@ -8,8 +8,8 @@ from typing import Any
 from openai.lib.streaming.chat import ChatCompletionStreamState
 from openai.types.chat.chat_completion_chunk import Choice, ChoiceDelta
 
-from .._merge.log import Log
-from .._merge.record import label
+from .._merge.record import as_index
+from .._merge.state import MergeState
 from .choice import ChoiceRepair
 from .told import Told
 
@@ -44,7 +44,7 @@ class _StreamRepair:
     def __init__(self, state: Any, handle: Callable[[Any], Any]) -> None:
         self._state = state
         self._handle = handle
-        self._log = Log()
+        self._log = MergeState()
         self._choices: dict[int, ChoiceRepair] = {}
         self._snapshot: Any = None
         #: A chunk of this stream, whose envelope `settle` borrows.
@@ -54,10 +54,6 @@ class _StreamRepair:
 
     def add(self, chunk: Any, settle: bool = False) -> list[Any]:
         sent = chunk.choices
-        if self._in_order and not settle and sent and len(sent) == 1:
-            known = self._choices.get(getattr(sent[0], "index", -1))
-            if known is not None and known.only_continues(sent[0]):
-                return self._tell(chunk)
         self._withdraw()
         parts: list[Any] = []
         calls: list[Told] = []
@@ -91,14 +87,14 @@ class _StreamRepair:
         """Without a finish reason, the end is known only when the final completion is asked for."""
         parts = []
         for choice in self._choices.values():
-            if choice.merged.message.calls.arrived and not choice.finished:
+            if choice.calls.calls and not choice.finished:
                 choice.stream_ended = self._snapshot.usage is not None
                 parts.append(Choice.construct(index=choice.index, delta={}))
         if parts:
             self.add(self._sample.model_copy(update={"choices": parts, "usage": None}), settle=True)
 
     def _choice(self, chunk: Any, part: Any) -> ChoiceRepair:
-        index = label(part.index or 0)
+        index = as_index(part.index or 0)
         choice = self._choices.get(index)
         if choice is None:
             self._log.count("choices")

@@ -8,29 +8,32 @@ from jiter import from_json
 from openai.types.chat.chat_completion_chunk import ChoiceDelta, ChoiceDeltaToolCall
 from openai.types.chat.chat_completion_message_custom_tool_call import Custom
 
-from .._merge.calls import Call, in_order
-from .._merge.log import Log
-from .._merge.record import as_list
-from .._merge.settle import settle
+from .._merge.assembly import Assembly
+from .._merge.hindsight import final_calls
+from .._merge.record import Record, as_list, in_order
+from .._merge.state import MergeState
+from .._merge.tool_calls import ToolCall, ToolCalls
 from .._plain import Json, dig, plain, view
-from .._protocols.chat.choice import Choice
+from .._protocols.chat.choice import ChoiceState
+from .._protocols.chat.rules import DELTA_RULES
 from .told import Told
 
 #: The delta fields that the SDK merges rightly. So it does any string, but not other lists and objects.
 _SDK_MERGES = ("role", "content", "tool_calls", "function_call")
-_CONTINUATION = {"index", "function"}
 
 
 class ChoiceRepair:
-    def __init__(self, log: Log, index: int, position: int) -> None:
+    def __init__(self, log: MergeState, index: int, position: int) -> None:
         self.index = index
         self.position = position
-        self.merged = Choice(log)
-        self.told: dict[Call, Told] = {}
+        self.merged = ChoiceState(log)
+        self.calls = ToolCalls(log)
+        self._message = Record(log, DELTA_RULES)
+        self.told: dict[ToolCall, Told] = {}
         #: The SDK's own snapshot of the choice, and its calls in the SDK's order.
         self.snapshot: Any = None
         self._sdk_calls: list[Any] = []
-        self._replays: set[Call] = set()
+        self._replays: set[ToolCall] = set()
         self._has_role = self._rearranged = False
         #: Whether a usage report has marked the end of a stream that has no finish reason.
         self.stream_ended = False
@@ -45,32 +48,6 @@ class ChoiceRepair:
     def in_order(self) -> bool:
         """Whether `present` had nothing to do."""
         return self.index == self.position and not (self._rearranged or self._ours)
-
-    def only_continues(self, part: Any) -> bool:
-        """Take note of `part` if it brings only more text, or more arguments for a call that the SDK knows."""
-        delta = part.delta
-        if part.finish_reason or delta is None:
-            return False
-        sent = view(delta)
-        fragments = sent.get("tool_calls")
-        for value in sent.values():
-            if value is not None and type(value) is not str and value is not fragments:
-                return False
-        if sent.get("role") or not fragments:
-            return not sent.get("role")
-        if type(fragments) is not list or len(fragments) > 1 or fragments[0].__pydantic_fields_set__ != _CONTINUATION:
-            return False
-        calls, fragment = self.merged.message.calls, view(fragments[0])
-        call, function = calls.holders.get(fragment["index"]), view(fragment["function"] or {})
-        piece, told = function.get("arguments"), call and self.told.get(call)
-        if not (call and told and call.body == "function") or function.get("name") or type(piece) is not str:
-            return False
-        if fragment["index"] != told.position or call.arguments.restates(piece):
-            return False
-        told.text += piece
-        calls.touched = call
-        call.arguments.pieces.append(piece)
-        return True
 
     def translate(self, part: Any, settle: bool = False) -> tuple[Any, list[Told]]:
         """`part` as the SDK should see it, a copy if that differs, and the call of each of its fragments."""
@@ -96,19 +73,19 @@ class ChoiceRepair:
             changes["content"] = "".join(p if type(p) is str else dig(p, "text") or "" for p in plain(content))
         for key, value in delta.items():
             if value is not None and type(value) is not str and key not in _SDK_MERGES:
-                self.merged.message.add({key: value})
+                self._message.add({key: value})
                 self._ours.add(key)
                 changes[key] = None
         return changes
 
     def _translate_calls(self, sent: Any, settle: bool) -> tuple[list[Told], list[Json] | None]:
         """The calls that the SDK hears of now, and their fragments unless it can take them as sent."""
-        if not (sent or (settle and self.merged.message.calls.arrived)):
+        if not (sent or (settle and self.calls.calls)):
             return [], None
-        touched: dict[Call, Json] = {}
+        touched: dict[ToolCall, Json] = {}
         fragments = [plain(fragment) for fragment in as_list(sent or []) if fragment is not None]
         for fragment in fragments:
-            call = self.merged.message.calls.place(fragment)
+            call = self.calls.place(fragment)
             touched[call] = touched.get(call, {}) | fragment
         # A fragment without id or name may turn out to belong to another call, so it waits.
         texts = {call: self._text_to_tell(call) for call in touched if call.id or call.name or call in self.told}
@@ -124,19 +101,21 @@ class ChoiceRepair:
             return calls, None
         return calls, [told.news(texts[told.call], touched.get(told.call, {})) for told in calls]
 
-    def _text_to_tell(self, call: Call) -> str:
+    def _text_to_tell(self, call: ToolCall) -> str:
         """All the arguments so far, unless they restate themselves: a strict tool's parser would raise."""
         text = call.arguments.joined()
-        if call in self.told and call.body == "function" and call.arguments.restating:
+        if call in self.told and call.member == "function" and call.arguments.is_cumulative():
             try:
                 from_json(text.encode(), partial_mode=True)
             except ValueError:
                 return self.told[call].text
         return text
 
-    def _settle(self, texts: dict[Call, str]) -> dict[Call, str]:
+    def _settle(self, texts: dict[ToolCall, str]) -> dict[ToolCall, str]:
         """Add what the merger decides in hindsight."""
-        settled = settle(self.merged.message.calls, self.merged.finished(self.stream_ended))
+        assembly = Assembly()
+        assembly.finished = self.merged.has_finished(self.stream_ended)
+        settled = final_calls(self.calls, assembly)
         self._replays = self.told.keys() - settled.keys()
         texts = {call: text for call, text in texts.items() if call in settled}
         for call, entry in settled.items():
@@ -160,11 +139,11 @@ class ChoiceRepair:
         call = told.call
         if told.done or call in self._replays:
             return
-        if not (self.finished or (call.name and call.arguments.closed() is not None)):
+        if not (self.finished or (call.name and call.arguments.closing_object() is not None)):
             return
         told.done = True
-        if not self.finished and call.body == "function" and told.text == call.arguments.joined():
-            choice_snapshot.message.tool_calls[tool_index].function.arguments = call.arguments.repaired(False)
+        if not self.finished and call.member == "function" and told.text == call.arguments.joined():
+            choice_snapshot.message.tool_calls[tool_index].function.arguments = call.arguments.value(Assembly())
         before = len(events_to_fire)
         self._add_done(events_to_fire=events_to_fire, choice_snapshot=choice_snapshot, tool_index=tool_index)
         for event in events_to_fire[before:]:
@@ -185,7 +164,7 @@ class ChoiceRepair:
         if self.snapshot.index != self.index:
             self.snapshot.index = self.index
         if self._ours:
-            values = {key: value for key, value in self.merged.message.value().items() if key in self._ours}
+            values = {key: value for key, value in self._message.value(Assembly()).items() if key in self._ours}
             typed = type(message).construct(**values)
             for key in values:
                 setattr(message, key, getattr(typed, key))
@@ -193,7 +172,7 @@ class ChoiceRepair:
         if self._rearranged and len(self._sdk_calls) == len(self.told):
             for told, entry in zip(self.told.values(), self._sdk_calls, strict=True):
                 entry.index = told.wire_index
-            ordered = in_order([call for call in self.merged.message.calls.arrived if call in self.told])
+            ordered = in_order([call for call in self.calls.calls if call in self.told])
             shown = (self.told[call].position for call in ordered if call not in self._replays)
             message.tool_calls = [self._sdk_calls[position] for position in shown]
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._merge.calls import Call
+from .._merge.tool_calls import ToolCall
 from .._plain import Json
 
 
 class Told:
-    def __init__(self, call: Call, position: int) -> None:
+    def __init__(self, call: ToolCall, position: int) -> None:
         self.call = call
         #: The call's place in the SDK's list.
         self.position = position
@@ -21,7 +21,7 @@ class Told:
     @property
     def kind(self) -> Any:
         """The call's `type`, as the SDK hears it."""
-        return self.call.type or self.call.body or "function"
+        return self.call.type or self.call.member or "function"
 
     @property
     def wire_index(self) -> int:
@@ -34,8 +34,8 @@ class Told:
         news |= {"index": self.position, "type": self.kind}
         if call.id is not None and not self.id:
             news["id"] = call.id
-        if news["type"] in ("function", "custom") or call.body:
-            body = call.body or news["type"]
+        if news["type"] in ("function", "custom") or call.member:
+            body = call.member or news["type"]
             member = news[body] = {key: value for key, value in news.get(body, {}).items() if key != "name"}
             member["input" if body == "custom" else "arguments"] = text[len(self.text) :]
             if call.name != self.name:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from .._plain import Json
-from .accumulator import Accumulator
 from .anthropic import Anthropic
 from .assistants import Assistants
 from .base import Protocol
@@ -25,9 +24,9 @@ PROTOCOLS: dict[str, Protocol] = {
 }
 
 
-def recognise(event: Json) -> type[Accumulator] | None:
-    """The accumulator for an event, or `None` for one that several protocols could send, such as an error."""
+def recognise(event: Json) -> Protocol | None:
+    """The protocol of an event, or `None` for one that several protocols could send, such as an error."""
     for protocol in PROTOCOLS.values():
-        if protocol.accumulator is not None and protocol.accumulator.claims(event):
-            return protocol.accumulator
+        if protocol.claims(event):
+            return protocol
     return None

@@ -1,141 +1,205 @@
-"""Anthropic Messages: one message, and blocks that are keyed by index."""
+"""Anthropic Messages: one message, whose content is a list of blocks.
+
+{"type": "message_start", "message": {"id": "msg_1", "content": [], "usage": {"input_tokens": 9}}}
+{"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}
+{"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "Hello"}}
+{"type": "content_block_stop", "index": 0}
+{"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 2}}
+{"type": "message_stop"}
+"""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._merge.log import Log
-from .._merge.record import Path, Rules, Slot, drop, label
-from .._merge.rules import extend, guess, keyed, last, nested, replace, text
-from .._merge.text import Text
+from .._merge import rules as rule
+from .._merge.arguments import ToolInput
+from .._merge.assembly import Assembly
+from .._merge.blocks import Block, Blocks
+from .._merge.counts import Usage
+from .._merge.record import Record, Rules, as_id, as_list
+from .._merge.state import MergeState
 from .._plain import Json, dig, objects, plain, view
 from . import reading
-from .accumulator import Accumulator
+from .accumulator import Accumulator, failure_in
 from .base import Protocol
 from .usage import token_counts, total
 
-MESSAGE = Rules({
-    "type":    drop,
+MESSAGE_RULES: Rules = {
+    "type":    rule.drop,  # It is the event's.
     "delta":   lambda message, key, delta: message.add(delta),
-    "usage":   nested(Rules({"*": replace})),  # running totals
-    "message": drop,  # the SDK's own snapshot, on the events of its `.stream()` helper
-    "*":       last,
-})  # fmt: skip
+    "usage":   rule.into(Usage),
+    "message": rule.drop,  # The events of the SDK's `.stream()` helper have its own copy of the message.
+    "*":       rule.last,
+}  # fmt: skip
 
-BLOCK = Rules({
-    "type":              drop,
-    "text":              text,
-    "thinking":          text,
-    "partial_json":      text,  # becomes `input`
-    "citation":          lambda block, key, citation: extend(block, "citations", citation),
-    "signature":         replace,
-    "content":           replace,
-    "encrypted_content": replace,
-    "*":                 guess,
-})  # fmt: skip
+DELTA_RULES: Rules = {
+    "type":              rule.drop,  # It has led to this block.
+    "text":              rule.concat,
+    "thinking":          rule.concat,
+    "partial_json":      rule.into(ToolInput),  # It becomes `input`.
+    "citation":          rule.into(rule.Extend, "citations"),
+    "signature":         rule.replace,
+    "content":           rule.replace,
+    "encrypted_content": rule.replace,
+    "estimated_tokens":  rule.drop,  # It only shows progress.
+    "*":                 rule.guess,
+}  # fmt: skip
 
-_BLOCKS = keyed(BLOCK, "content blocks")
-_EVENTS = frozenset({
+#: The kind of block that each type of delta belongs in. A delta of another type goes to the block at its index.
+DELTA_KINDS = {
+    "text_delta": "text",
+    "citations_delta": "text",
+    "thinking_delta": "thinking",
+    "signature_delta": "thinking",
+    "input_json_delta": "tool_use",
+    "compaction_delta": "compaction",
+}
+EVENT_TYPES = frozenset({
     "message_start", "message_delta", "message_stop",
     "content_block_start", "content_block_delta", "content_block_stop",
 })  # fmt: skip
+_KNOWN_BLOCKS = ("text", "thinking", "redacted_thinking", "compaction", "fallback")
+_CUT_OFF = ("max_tokens", "model_context_window_exceeded", "refusal")
 
 
 class MessageAccumulator(Accumulator):
-    name = "anthropic"
-    rules = MESSAGE
+    """The message's own fields go to one record, and the `content_block_*` events to its blocks."""
 
-    def __init__(self, log: Log, recognise: Callable[[Json], type[Accumulator] | None]) -> None:
-        super().__init__(log, recognise)
-        self._blocks = _BLOCKS(log)
-        self._started: set[int] = set()
-        #: Where the blocks went that started at an index already in use.
-        self._moved: dict[int, int] = {}
-        self._highest = -1
-        self._stopped = False
+    def __init__(self, state: MergeState) -> None:
+        Accumulator.__init__(self, state)
+        self._begin()
 
-    @staticmethod
-    def claims(sent: Json) -> bool:
-        kind = sent.get("type")
-        return isinstance(kind, str) and kind in _EVENTS
+    def _begin(self) -> None:
+        self._message = Record(self.state, MESSAGE_RULES)
+        self._blocks = Blocks(self.state, DELTA_RULES, "content blocks")
+        #: The block that the provider has closed as incomplete, and so left out of the content.
+        self._incomplete: Block | None = None
+        self._is_started = self._is_stopped = False
+        #: Whether the unfinished message was started again, with no block started since.
+        self._may_replay = False
 
-    def add(self, sent: Json) -> None:
-        kind = sent.get("type")
-        if kind == "content_block_delta":
-            index = sent.get("index") or 0
-            index = self._moved.get(index, index)
-            (self._blocks.entries.get(index) or self._blocks.at(index)).add(sent.get("delta") or {})
-        elif kind == "content_block_start":
-            self._start_block(label(sent.get("index") or 0), plain(sent.get("content_block") or {}))
-        elif kind == "content_block_stop":
-            if sent.get("incomplete"):
-                self.log.note("the provider marked a block as incomplete; kept as far as it came")
-        elif kind == "message_start":
-            self._start(sent.get("message") or {})
-        elif kind in ("message_delta", "message_stop"):
-            self.root.add(sent)
-            self._stopped |= kind == "message_stop"
+    def add(self, event: Json) -> bool:
+        event_type = event.get("type")
+        if event_type == "content_block_delta":
+            self._add_delta(event.get("index"), view(event.get("delta") or {}))
+        elif event_type == "content_block_start":
+            self._start_block(event.get("index"), view(plain(event.get("content_block") or {})))
+        elif event_type == "content_block_stop":
+            self._stop_block(self._blocks.at(event.get("index")), bool(event.get("incomplete")))
+        elif event_type == "message_start":
+            self._start_message(view(plain(event.get("message") or {})))
+        elif event_type == "message_delta" or event_type == "message_stop":
+            self._message.merge(event)
+            self._see_ending(event_type == "message_stop")
+        elif event_type == "message":  # A server that ignores `stream` sends the whole response.
+            self._start_message(plain({key: value for key, value in event.items() if value is not None}))
+            self._see_ending(True)
         else:
-            self.add_unknown(sent)
-
-    def _start(self, message: Any) -> None:
-        if self.root.fields:
-            self.log.note("message_start came again; kept the first")
-            return
-        self.root.seed(message)
-        for index, block in enumerate(self.root.fields.get("content") or []):
-            self._start_block(index, block)
-
-    def _start_block(self, index: int, start: Json) -> None:
-        if index in self._started:
-            self.log.note("a block started at the index of another; kept apart")
-            self._moved[index] = self._highest + 1
-            index = self._highest + 1
-        self._started.add(index)
-        self._highest = max(self._highest, index)
-        block = self._blocks.at(index)
-        block.fields = view(start) | block.fields
-        if start.get("type") == "fallback" and (model := dig(start, "to", "model")):
-            self.root.fields["model"] = model
-
-    @property
-    def ended(self) -> bool:
-        return self._stopped
-
-    def result(self) -> Json:
-        result = self.root.value()
-        result.setdefault("type", "message")
-        result["content"] = content = []
-        for _, block in self._blocks.ordered():
-            entry = block.value()
-            if source := entry.pop("partial_json", None):
-                entry["input"] = self._parse_input(source, block.fields["partial_json"])
-            content.append(entry)
-        return self.with_error(result)
-
-    def _parse_input(self, source: str, slot: Text) -> Any:
-        try:
-            return plain(json.loads(source))
-        except (ValueError, RecursionError):
-            self.log.repairs.add("a tool's input is not valid JSON; kept as text", slot.opened)
-            return source
-
-    def is_followed_by(self, sent: Json) -> bool:
-        if sent.get("type") != "message_start":
             return False
-        return bool(self._stopped or self._blocks.entries) or dig(sent, "message", "id") != self.root.fields.get("id")
+        return True
 
-    def walk(self) -> Iterator[tuple[Path, Slot]]:
-        return self._blocks.walk(("content",))
+    def _add_delta(self, index: Any, delta: Json) -> None:
+        kind = DELTA_KINDS.get(as_id(delta.get("type")))
+        block = self._blocks.find(index, kind)
+        if not block.fields and not block.is_started:
+            self.state.note("a delta came for a block that was not started; its start is missing")
+            block.fill({"type": kind} if kind else {})
+        block.merge(delta)
+
+    def _start_block(self, index: Any, start: Json) -> None:
+        if self._may_replay and index == 0 and self._blocks.at(index) is not None:
+            self.state.note("the message was sent again from its start; the unfinished copy was dropped")
+            self._blocks = Blocks(self.state, DELTA_RULES, "content blocks")
+        self._may_replay = False
+        if start.get("text") or start.get("thinking"):  # A start that brings text cannot be a mere repeat.
+            self._stop_block(self._blocks.at(index), False)
+        block = self._blocks.start(index, _kind_of(start.get("type")), start.get("id"), start.get("name"))
+        block.fill(start)
+        if start.get("type"):
+            block.put("type", start["type"])
+        if start.get("type") == "fallback" and (model := dig(start, "to", "model")):
+            self._message.put("model", model)
+        self._incomplete = None
+
+    def _stop_block(self, block: Block | None, is_incomplete: bool) -> None:
+        if block is not None:
+            block.close()
+            if is_incomplete:
+                self._blocks.remove(block)
+                self._incomplete = block
+
+    def _start_message(self, message: Json) -> None:
+        if self._is_started and self._has_other_id(message) and not self._is_stopped:
+            self.state.note("a new message started before the last had ended; the unfinished one was dropped")
+            self._begin()
+        elif self._is_started:
+            self.state.note("the message was started again; its gaps were filled")
+            self._may_replay = not self._is_stopped
+        self._is_started, self._is_stopped = True, False
+        content, usage = message.get("content"), message.get("usage")
+        self._message.fill(message | {"content": []} | ({"usage": None} if usage else {}))
+        self._message.merge({"usage": usage})
+        for index, block in enumerate(as_list(content or [])):
+            self._start_block(index, {"type": "text", "text": block} if type(block) is str else view(block))
+
+    def _has_other_id(self, message: Any) -> bool:
+        old, new = self._message.fields.get("id"), dig(message, "id")
+        return bool(old and new and old != new)
+
+    def _see_ending(self, is_stop: bool) -> None:
+        """Some gateways send no `message_stop`, so a stop reason ends the message too."""
+        reason = self._message.fields.get("stop_reason")
+        self._is_stopped = self._is_stopped or is_stop or bool(reason)
+        if failure := failure_in(reason):
+            self.state.fail(failure, is_detailed=False)
+
+    def is_complete(self) -> bool:
+        return self._is_stopped
+
+    def result(self, assembly: Assembly) -> Json:
+        message = self._message.as_dict(assembly, True)
+        message.setdefault("type", "message")
+        assembly.finished = self._is_stopped and message.get("stop_reason") not in _CUT_OFF
+        message["content"] = self._blocks.value(assembly)
+        for block in message["content"]:
+            if "partial_json" in block:
+                block["input"] = block.pop("partial_json") or block.get("input") or {}
+        if self._incomplete is not None:
+            message["incomplete_content"] = [_as_incomplete(self._incomplete)]
+        return message
+
+    def is_followed_by(self, event: Json) -> bool:
+        if event.get("type") == "message":
+            return True
+        if event.get("type") != "message_start":
+            return False
+        return self._is_stopped or self._blocks.is_open() or self._has_other_id(event.get("message"))
+
+
+def _kind_of(block_type: Any) -> Any:
+    """All calls take the same deltas. A block of a type that we do not know may take any."""
+    name = str(block_type)
+    if name.endswith("tool_use"):
+        return "tool_use"
+    return name if name in _KNOWN_BLOCKS or name.endswith("tool_result") else None
+
+
+def _as_incomplete(block: Block) -> Json:
+    """The form in which the response shows a block that was left out. It is such that nobody can run it as a call."""
+    entry: Json = block.value(Assembly())
+    if block.kind == "tool_use":
+        text = block.fields.get("partial_json")
+        entry["partial_json"] = text.joined() if isinstance(text, ToolInput) else ""
+        entry["tool_use_id"] = entry.get("id")
+    return reading.without(entry, "id", "input", "signature") | {"type": f"incomplete_{entry.get('type')}"}
 
 
 class Anthropic(Protocol):
     name = "anthropic"
     accumulator = MessageAccumulator
     input_keys = ("messages", "system")
-    output_keys = ("content",)
+    output_keys = ("content", "incomplete_content")
     finish_reasons = {
         "end_turn": "stop",
         "stop_sequence": "stop",
@@ -144,6 +208,11 @@ class Anthropic(Protocol):
         "model_context_window_exceeded": "length",
         "refusal": "content_filter",
     }
+
+    def claims(self, event: Json) -> bool:
+        event_type = event.get("type")
+        is_whole = event_type == "message" and event.get("content") is not None and event.get("model") is not None
+        return is_whole or (type(event_type) is str and event_type in EVENT_TYPES)
 
     def input_messages(self, request: Json) -> list[Json]:
         return [

@@ -7,14 +7,15 @@
     {"id": "c1", "choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 4}}
 
 Servers bend this protocol more than any other, so it is a package. This file reads requests and responses,
-`rules.py` says how each field merges, `accumulator.py` routes a chunk, and `ending.py` finds the end of a stream.
+`rules.py` says how each field merges, `accumulator.py` and `choice.py` hold the state of a stream, and `ending.py`
+finds where one response stops and the next begins.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
-from ..._plain import Json, dig, objects
+from ..._plain import Json, dig, is_object, objects, view
 from .. import reading
 from ..base import Protocol
 from .accumulator import ChatAccumulator
@@ -28,6 +29,12 @@ class Chat(Protocol):
     output_keys = ("choices",)
     tool_keys = ("tools", "functions")
     finish_reasons = {"tool_calls": "tool_call", "function_call": "tool_call", "model_length": "length"}
+
+    def claims(self, event: Json) -> bool:
+        if event.get("object") == "chat.completion.chunk":
+            return True
+        choice = first_choice(event)
+        return choice.get("delta") is not None or choice.get("message") is not None
 
     def input_messages(self, request: Json) -> list[Json]:
         conversation = request.get("messages") or request.get("prompt")
@@ -44,6 +51,12 @@ class Chat(Protocol):
             reading.answer(message_parts(choice.get("message")), choice.get("finish_reason"))
             for choice in objects(response.get("choices"))
         ]
+
+
+def first_choice(chunk: Json) -> Json:
+    """The fields of a chunk's first choice, or none."""
+    choices = chunk.get("choices")
+    return view(choices[0]) if isinstance(choices, (list, tuple)) and choices and is_object(choices[0]) else {}
 
 
 def message_parts(message: Any) -> list[Json]:

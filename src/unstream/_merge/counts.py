@@ -1,0 +1,87 @@
+"""Reports of token usage. Each report holds running totals, so counts are replaced and never summed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._plain import Json, is_object, plain, view
+from .assembly import Assembly
+from .record import Slot, filled
+from .state import MergeState
+
+
+class Usage(Slot):
+    """Keeps the latest value of each count, because a report may hold only some of them.
+
+    Some servers fill the counts that they do not know with zeros. So zeros do not replace real counts where all the
+    input counts of a report, or all its output counts, are zero. A zero beside another count of its side is true.
+    """
+
+    def __init__(self, state: MergeState) -> None:
+        self._state = state
+        self._counts: Json = {}
+
+    def add(self, fragment: Any) -> None:
+        if not is_object(fragment):
+            return
+        if not self._counts:
+            report = plain(fragment)
+            if filled(report):
+                self._counts = report
+                self._mark_chunk()
+            return
+        report, kept_any = view(fragment), False
+        for key, count in report.items():
+            if count is None:
+                continue
+            self._mark_chunk()
+            if type(count) is int and count != 0:
+                self._counts[key] = count
+            elif not self._take(key, plain(count), report):
+                kept_any = True
+        if kept_any:
+            self._state.note("a usage report had zeros for counts that came earlier; kept the earlier counts")
+            self._mend_total()
+
+    def _mark_chunk(self) -> None:
+        state = self._state
+        state.usage_at = state.position
+        state.first_usage_at = state.first_usage_at or state.position
+
+    def _take(self, key: str, value: Any, report: Json) -> bool:
+        """Take a value that may be a filler, and say whether it was taken as true."""
+        old = self._counts.get(key)
+        if has_counts(old) and not has_counts(value) and filled(value):
+            side = _side(key)
+            if not any([has_counts(plain(count)) for name, count in report.items() if side in ("", _side(name))]):
+                return False
+        if type(old) is dict and type(value) is dict:
+            old.update({name: count for name, count in value.items() if count is not None})
+        elif old is None or filled(value):
+            self._counts[key] = value
+        return True
+
+    def _mend_total(self) -> None:
+        """A total that was worked out from a filler is too small."""
+        counts = self._counts
+        sides = [counts.get(f"{side}_tokens") for side in ("prompt", "completion", "input", "output")]
+        if type(counts.get("total_tokens")) is int:
+            counts["total_tokens"] = max(counts["total_tokens"], sum([each for each in sides if type(each) is int]))
+
+    def value(self, assembly: Assembly) -> Any:
+        return assembly.copy(self._counts)
+
+
+def has_counts(value: Any) -> bool:
+    """Whether plain data holds a number other than zero."""
+    if type(value) is dict:
+        return any(map(has_counts, value.values()))
+    return (type(value) is int or type(value) is float) and value != 0
+
+
+def _side(key: Any) -> str:
+    """Whether a count is about the `input` or the `output`. A total or a cost is about neither."""
+    name = str(key).lower()
+    if "input" in name or "prompt" in name or "cache" in name:
+        return "input"
+    return "output" if "output" in name or "completion" in name or "reasoning" in name else ""
