@@ -1,6 +1,7 @@
 """The Langfuse drop-ins."""
 
 import json
+import sys
 from importlib import import_module
 
 import pytest
@@ -141,3 +142,69 @@ def test_propagated_attributes_are_read_at_the_start(server, backend):
         stream = OPENAI.create(tracked(server, wire.TEXT)[1])
     list(stream)
     assert backend.spans()[0].fields["session.id"] == "s-1"
+
+
+@with_backend
+def test_a_structured_outputs_schema(server, backend):
+    import pydantic
+
+    class Answer(pydantic.BaseModel):
+        city: str
+
+    tracked(server, wire.response())[1].responses.parse(model="m", input="q", text_format=Answer)
+    assert not wire.mismatches(field(backend.spans()[0], "metadata.text_format"), Answer.model_json_schema())
+
+
+@with_backend
+def test_raw_embeddings(server, backend):
+    whole = {"model": "e", "data": [{"embedding": "AAAAAAAAAAA="}], "usage": {"prompt_tokens": 1, "total_tokens": 1}}
+    tracked(server, whole)[1].embeddings.with_raw_response.create(model="e", input="q", encoding_format="base64")
+    (span,) = backend.spans()
+    assert (field(span, "output")["dimensions"], field(span, "model.parameters")) == (2, {"encoding_format": "base64"})
+
+
+_IMAGE = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}]}
+_TOOL = {"type": "function", "function": {"name": "f", "parameters": {"maximum": 2**63}}}
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        {"messages": [{"role": "user", "content": "Olá"}]},
+        {"messages": [*MESSAGES, _IMAGE, *MESSAGES, _IMAGE]},
+        {"messages": [_IMAGE, *MESSAGES], "tools": [{"type": "web_search"}]},
+        {"messages": [_IMAGE, *MESSAGES], "tools": [_TOOL]},
+        {"prompt": "data:image/png;base64,AAAA"},
+    ],
+)
+def test_encoding_the_input_ourselves_changes_nothing(server, sent):
+    """With a mask, Langfuse is given the whole structure and does all the work."""
+    recorded, seen = [], []
+    for mask in (None, lambda data, **_: seen.append(type(data)) or data):
+        backend = backends.Langfuse(server.play(), mask=mask)
+        backends.deliver(backend.sink, "chat", sent, wire.RICH)
+        recorded.append([field(backend.spans()[0], name) for name in ("input", "output")])
+        backend.close()
+    assert recorded[0] == recorded[1]
+    assert str not in seen
+    assert "base64,AAAA" not in repr(recorded)
+
+
+def test_a_call_that_is_not_sampled_uploads_no_media(server):
+    from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
+
+    backend = backends.Langfuse(server.play(), sampler=ALWAYS_OFF)
+    backends.deliver(backend.sink, "chat", {"messages": [_IMAGE]}, wire.TEXT, user_id="u1")
+    backend.client.flush()
+    backend.close()
+    assert backend.script.requests == []
+
+
+@with_backend
+def test_a_renamed_local_in_langfuses_wrapper_is_reported(backend, monkeypatch):
+    wrapper = {"__name__": "langfuse.openai", "send": lambda: backends.deliver(backend.sink, "chat", {}, wire.TEXT)}
+    exec("def _wrap():\n    observation = None\n    send()", wrapper)
+    monkeypatch.setitem(sys.modules, "langfuse.openai", object())
+    with pytest.warns(RuntimeWarning, match="has no local variable generation in _wrap"):
+        wrapper["_wrap"]()
+    assert len(backend.spans()) == 1

@@ -192,3 +192,10 @@ def test_a_missing_seam_is_named_with_the_version(backend, monkeypatch):
     monkeypatch.delattr(native(GROQ).chat_completion_chunks_aggregator, "aggregate")
     with pytest.warns(RuntimeWarning, match=f"opik {opik.__version__} has no groq"), unstream.patch_opik():
         pass
+
+
+def test_the_place_of_the_model_and_the_output_format(backend):
+    schema, place = {"type": "json_schema", "schema": {"type": "object"}}, {"region": "r", "project_id": "p"}
+    request = {"messages": MESSAGES, "output_config": {"format": schema}}
+    backends.deliver(backend.sink, "anthropic", request, ANTHROPIC.text, "anthropic", deployment=place)
+    assert not wire.mismatches(backend.rows("spans")[0], {"input": {"output_format": schema}, "metadata": place})

@@ -2,14 +2,20 @@
 
 import itertools
 import json
+import time
 from dataclasses import dataclass
 from importlib.util import find_spec
 
 import pytest
 
+from unstream import Span
+from unstream._protocols import PROTOCOLS
+
 
 @dataclass
 class Arrived:
+    """A span as its backend received it. `fields` is the whole of it, in that backend's form."""
+
     name: str
     id: str
     parent: str | None
@@ -18,10 +24,13 @@ class Arrived:
     notes: str
     failed: bool
     input_tokens: int | None
+    cost: float | None
     fields: dict
 
 
 class Opik:
+    """Opik's client, set as the global one."""
+
     def __init__(self, script):
         import opik
 
@@ -35,6 +44,11 @@ class Opik:
         import opik
 
         return opik.start_as_current_span("parent")
+
+    def model_span(self):
+        import opik
+
+        return opik.start_as_current_span("parent", type="llm")
 
     def rows(self, kind):
         import opik
@@ -59,6 +73,7 @@ class Opik:
                 str((row.get("metadata") or {}).get("unstream_notes", "")),
                 bool(row.get("error_info")),
                 (row.get("usage") or {}).get("prompt_tokens"),
+                row.get("total_estimated_cost"),
                 row,
             )
             for row in self.rows("spans")
@@ -69,6 +84,8 @@ class Opik:
 
 
 class OTel:
+    """A tracer provider with an OTLP exporter."""
+
     OUTPUT, STATUS, NOTES = "gen_ai.output.messages", "unstream.status", "unstream.notes"
 
     def __init__(self, script):
@@ -85,8 +102,16 @@ class OTel:
     def parent(self):
         return self.provider.get_tracer("test").start_as_current_span("parent")
 
+    def model_span(self):
+        return self.provider.get_tracer("test").start_as_current_span(
+            "parent", attributes={"gen_ai.operation.name": "chat"}
+        )
+
     def input_tokens(self, fields):
         return fields.get("gen_ai.usage.input_tokens")
+
+    def cost(self, fields):
+        return fields.get("gen_ai.usage.cost")
 
     def spans(self):
         from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -109,6 +134,7 @@ class OTel:
             str(fields.get(self.NOTES, "")),
             span.status.code == 2,
             self.input_tokens(fields),
+            self.cost(fields),
             fields,
         )
 
@@ -117,17 +143,19 @@ class OTel:
 
 
 class Langfuse(OTel):
+    """Langfuse's client, as the only one in the process."""
+
     OUTPUT = "langfuse.observation.output"
     STATUS, NOTES = "langfuse.observation.metadata.unstream_status", "langfuse.observation.metadata.unstream_notes"
     _keys = itertools.count()
 
-    def __init__(self, script, **options):
+    def __init__(self, script, sampler=None, **options):
         import langfuse
         from opentelemetry.sdk.trace import TracerProvider
 
         from unstream.langfuse import LangfuseSink
 
-        self.script, self.provider = script, TracerProvider(shutdown_on_exit=False)
+        self.script, self.provider = script, TracerProvider(sampler, shutdown_on_exit=False)
         keys = {"public_key": f"pk-{next(self._keys)}", "secret_key": "sk-langfuse"}
         self.client = langfuse.Langfuse(
             base_url=script.url, tracer_provider=self.provider, timeout=2, **keys, **options
@@ -137,15 +165,34 @@ class Langfuse(OTel):
     def parent(self):
         return self.client.start_as_current_observation(name="parent")
 
+    def model_span(self):
+        return self.client.start_as_current_observation(name="parent", as_type="generation")
+
+    def cost(self, fields):
+        return json.loads(fields.get("langfuse.observation.cost_details", "{}")).get("total")
+
     def input_tokens(self, fields):
         usage = json.loads(fields.get("langfuse.observation.usage_details", "{}"))
-        return usage.get("prompt_tokens", usage.get("input_tokens"))
+        return usage.get("prompt_tokens", usage.get("input_tokens", usage.get("input")))
 
     def close(self):
         from langfuse._client.resource_manager import LangfuseResourceManager
 
         LangfuseResourceManager._instances.clear()  # with two instances, get_client() traces nothing
         self.provider.shutdown()
+
+
+def deliver(sink, protocol, request, response, provider="openai", **fields):
+    """Gives a sink one finished call, and returns its span. Any field of the span can be set."""
+    reader, now = PROTOCOLS[protocol], time.time()
+    model = reader.response_model(response or {}) or request.get("model") or reader.request_model(request)
+    span = Span(provider, protocol, model, request, streamed=False, base_url=None, start_time=now)
+    ending = {"status": "ok", "end_time": now + 1, "output": response, "usage": reader.usage(response or {})}
+    vars(span).update(fields)
+    sink.start(span)
+    vars(span).update(ending | fields)
+    sink.end(span)
+    return span
 
 
 def _value(value):

@@ -56,7 +56,9 @@ def read_settings(given: Any, aliases: Mapping[str, str] | None = None) -> Json:
         if key in _NUMERIC_SETTINGS and (type(value) is int or (type(value) is float and math.isfinite(value))):
             settings[_NUMERIC_SETTINGS[key]] = value
     if stop := given.get("stop") or given.get("stop_sequences"):
-        settings["stop_sequences"] = [str(each) for each in stop] if type(stop) is list else [str(stop)]
+        settings["stop_sequences"] = [
+            each for each in (stop if type(stop) is list else [stop]) if isinstance(each, str)
+        ]
     if output_type := dig(given.get("response_format"), "type"):
         settings["output_type"] = "text" if output_type == "text" else "json"
     if tier := text_or_none(given.get("service_tier")):

@@ -36,12 +36,14 @@ _HOUR_WRITES = (
 )
 _REASONING = (("completion_tokens_details", "reasoning_tokens"), ("reasoning_tokens",))
 
+#: The name in chat completions for each name in Responses, and then the reverse.
 _RESPONSES_NAMES = {
     "input_tokens": "prompt_tokens",
     "input_tokens_details": "prompt_tokens_details",
     "output_tokens": "completion_tokens",
     "output_tokens_details": "completion_tokens_details",
 }
+_CHAT_NAMES = {chat: responses for responses, chat in _RESPONSES_NAMES.items()}
 #: xAI counts a cost in these fractions of a dollar.
 _TICKS_PER_DOLLAR = 10**10
 
@@ -91,16 +93,13 @@ def chat_usage(reported: Any) -> Json | None:
     reported_total = count(usage.pop("total_tokens", None))
     reads, writes, reasoning = _find(usage, _CACHE_READS), _find(usage, _CACHE_WRITES), _find(usage, _REASONING)
 
-    # Some servers leave reasoning or the cache out of its side's count. The total shows that, or else a part that is
-    # larger than its whole.
     if prompt is not None and completion is not None:
-        cached = (reads or 0) + (writes or 0)
-        missing = (reported_total or 0) - prompt - completion
-        if reasoning and (missing in (reasoning, reasoning + cached) if reported_total else reasoning > completion):
-            completion += reasoning
-            missing -= reasoning
-        if cached and (missing == cached or (reads or 0) > prompt or (writes or 0) > prompt):
-            prompt += cached
+        prompt, completion = _with_their_parts(
+            prompt, completion, reported_total, (reads or 0) + (writes or 0), reasoning
+        )
+        if reported_total and all(value is None for value in usage.values()):
+            # Gemini's chat endpoint sends no details, and counts its thoughts, which are output, in the total alone.
+            completion = max(completion, reported_total - prompt)
         reported_total = max(reported_total or 0, prompt + completion)
 
     counts = token_counts(
@@ -117,6 +116,27 @@ def chat_usage(reported: Any) -> Json | None:
     return usage or None
 
 
+def _with_their_parts(
+    prompt: int, completion: int, reported_total: int | None, cached: int, reasoning: int | None
+) -> tuple[int, int]:
+    """Some servers leave reasoning or the cache out of its side's count.
+
+    The total shows that, or else a part that is larger than its whole.
+    """
+    missing = max((reported_total or 0) - prompt - completion, 0)
+    if reasoning and (reasoning > completion or missing in (reasoning, reasoning + cached)):
+        completion += reasoning
+        missing -= reasoning
+    if cached and (cached > prompt or missing == cached):
+        prompt += cached
+    return prompt, completion
+
+
+def under_responses_names(usage: Json) -> Json:
+    """The same counts in OpenAI's other form."""
+    return {_CHAT_NAMES.get(key, key): value for key, value in usage.items()}
+
+
 def reported_cost(reported: Any) -> float | None:
     """The cost in US dollars that a gateway or a provider has put beside its counts."""
     for cost, per_dollar in (
@@ -125,7 +145,7 @@ def reported_cost(reported: Any) -> float | None:
         (dig(reported, "estimated_cost"), 1),
         (dig(reported, "cost_in_usd_ticks"), _TICKS_PER_DOLLAR),
     ):
-        if (type(cost) is float and math.isfinite(cost)) or count(cost) is not None:
+        if (type(cost) is float and 0 <= cost < math.inf) or count(cost) is not None:
             return float(cost / per_dollar)
     return None
 

@@ -1,1 +1,1 @@
-"""The sinks that need no backend."""
+"""The sinks that need no backend, and what the sinks of the backends share."""

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import json
 from html import escape
 from typing import Any
 
-from .._plain import Json, encodable
+from .._plain import Json
 from .._protocols import PROTOCOLS
 from .._span import Span
+from .clean import json_text, sendable_text
+from .media import describe
 from .text import facts
 
 _COLOURS = {"ok": "#1a7f37", "error": "#cf222e", "cancelled": "#9a6700", "abandoned": "#9a6700"}
 _LINE = "1px solid rgba(128,128,128,.35)"
-_SHOWN = 4000
+_MAX_CHARACTERS = 4000
 
 
 def card(span: Span) -> str:
+    """The status and timing, any notes, the input folded away, and each choice."""
     badge = f"background:{_COLOURS.get(span.status or '', '#6e7781')};color:#fff;border-radius:1em;padding:.1em .7em"
     blocks = [
         f'<span style="{badge}">{span.status or "open"}</span> <b>{_text(span.model or "")}</b> '
@@ -48,6 +50,8 @@ def _part(part: Json) -> str:
     if kind == "tool_call":
         call = f"<b>{_text(part.get('name'))}</b>({_text(part.get('arguments') or '')}) {_faint(part.get('id') or '')}"
         return f'<div style="{style};font-family:monospace">{call}</div>'
+    if kind == "blob" and isinstance(part.get("content"), str):
+        return f"<div>{_faint(describe(part.get('mime_type') or part.get('modality'), part['content']))}</div>"
     label = "" if kind == "text" else f"{_faint(f'{kind}:')} "
     return f'<div style="{style}">{label}{_text(part.get("content", part.get("response", part)))}</div>'
 
@@ -57,7 +61,7 @@ def _faint(value: Any) -> str:
 
 
 def _text(value: Any) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    if len(text) > _SHOWN:
-        text = f"{text[:_SHOWN]} [{len(text) - _SHOWN:,} more characters]"
-    return escape(str(encodable(text)))
+    text = value if isinstance(value, str) else json_text(value)
+    if len(text) > _MAX_CHARACTERS:
+        text = f"{text[:_MAX_CHARACTERS]} [{len(text) - _MAX_CHARACTERS:,} more characters]"
+    return escape(sendable_text(text))

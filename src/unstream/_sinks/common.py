@@ -1,28 +1,87 @@
-"""What the sinks of the backends have in common."""
+"""Facts about a call that the sinks of several backends need."""
 
 from __future__ import annotations
 
-from typing import Any
+import re
+import sys
+from functools import lru_cache
+from urllib.parse import urlsplit
 
-from .._plain import Json
+from .._plain import Json, dig
 from .._span import Span
+from .clean import sendable_text
+
+#: The hosts of the platforms that serve another vendor's protocol, under litellm's names for those platforms.
+_HOSTS = {
+    r".*\.services\.ai\.azure\.com|.*\.inference\.ai\.azure\.com": "azure_ai",
+    r".*\.azure\.(com|us|cn)": "azure",
+    r"bedrock[\w.-]*\.(amazonaws\.com|api\.aws)": "bedrock",
+    r"([\w-]+-)?aiplatform\.googleapis\.com": "vertex_ai",
+    r"generativelanguage\.googleapis\.com": "gemini",
+    r"api\.anthropic\.com": "anthropic",
+    r"api\.cerebras\.ai": "cerebras",
+    r"api\.cohere\.(ai|com)": "cohere",
+    r"api\.deepseek\.com": "deepseek",
+    r"api\.fireworks\.ai": "fireworks_ai",
+    r"api\.groq\.com": "groq",
+    r"api\.mistral\.ai": "mistral",
+    r"api\.moonshot\.(ai|cn)": "moonshot",
+    r"api\.perplexity\.ai": "perplexity",
+    r"api\.together\.(ai|xyz)": "together_ai",
+    r"([\w-]+\.)?api\.x\.ai": "xai",
+    r"openrouter\.ai": "openrouter",
+}
 
 
 def outcome(status: str | None, notes: list[str]) -> Json:
     """The metadata that keeps a cut, cancelled or repaired stream from looking like a clean one."""
-    marks: Json = {"unstream_status": status} if status else {}
+    metadata: Json = {"unstream_status": status} if status else {}
     if notes:
-        marks["unstream_notes"] = notes
-    return marks
+        metadata["unstream_notes"] = notes
+    return metadata
 
 
-def sdk_counts_tokens(span: Span, tracer_provider: Any) -> bool:
-    """Whether the SDK sends a span of its own, with the token counts, to this provider (`None`: the global one)."""
-    if span.sdk_tracer_provider is None:
-        return False
-    from opentelemetry.trace import get_tracer_provider
+def call_metadata(span: Span) -> Json:
+    """What a backend has no field for: the application's metadata, the outcome, and what leads to its cause."""
+    metadata = span.metadata | outcome(span.status, span.notes)
+    if span.request_id:
+        metadata["request_id"] = span.request_id
+    if span.chunks:
+        metadata["unstream_chunks"] = span.chunks
+    return metadata
 
-    return span.sdk_tracer_provider is (tracer_provider or get_tracer_provider())
+
+def model_of(span: Span) -> str | None:
+    """The model's name, if it is text. A request may hold anything there."""
+    return sendable_text(span.model) if isinstance(span.model, str) else None
+
+
+def platform_of(span: Span) -> str | None:
+    """Who serves the model, under litellm's names, if the client, the model's name or the address tells."""
+    if span.platform:
+        return span.platform
+    return _litellm_platform(span) if span.provider == "litellm" else _platform_at(span.base_url)
+
+
+@lru_cache(maxsize=64)
+def _platform_at(base_url: str | None) -> str | None:
+    host = urlsplit(base_url or "").hostname or ""
+    return next((platform for pattern, platform in _HOSTS.items() if re.fullmatch(pattern, host)), None)
+
+
+def _litellm_platform(span: Span) -> str | None:
+    """From the model's name and litellm's price list alone: its own look-up can print, or use the network."""
+    litellm, asked = sys.modules["litellm"], span.input.get("model")
+    prefix = asked.partition("/")[0] if isinstance(asked, str) else None
+    if platform := span.input.get("custom_llm_provider") or (prefix in litellm.provider_list and prefix):
+        return str(platform)
+    listed = (dig(litellm.model_cost, base_model(name), "litellm_provider") for name in (asked, span.model))
+    return next(filter(None, listed), None)
+
+
+def base_model(name: object) -> str:
+    """A model's name in a price list. OpenAI names a fine-tuned one `ft:BASE:OWNER:SUFFIX:ID`."""
+    return re.sub(r"(\bft:[^:]+):.*", r"\1", name) if isinstance(name, str) else ""
 
 
 def nanoseconds(seconds: float | None) -> int | None:

@@ -7,8 +7,11 @@ from typing import Any
 
 from .._diagnostics import log_fault
 from .._plain import Json
+from .._protocols import PROTOCOLS
 from .._salvage import salvage
-from ._fields import metadata_of, output_of, usage_of
+from .._sinks.clean import sendable
+from ._fields import output_of, response_metadata
+from ._usage import usage_details
 
 Extracted = tuple[str | None, Any, Any, Json | None, str | None]
 
@@ -18,9 +21,9 @@ class _Usage:
 
     __slots__ = ("__dict__", "cost")
 
-    def __init__(self, protocol: str, usage: Json) -> None:
-        self.__dict__.update(usage_of(protocol, usage))
-        self.cost = usage.get("cost")
+    def __init__(self, protocol: str, model: str | None, usage: Json, cost: float | None) -> None:
+        self.__dict__.update(usage_details(protocol, model, usage))
+        self.cost = cost
 
 
 def extract_streamed_openai_response(resource: Any, chunks: Iterable[Any]) -> Extracted:
@@ -35,10 +38,12 @@ def extract_streamed_response_api_response(chunks: Iterable[Any]) -> Extracted:
 
 def _extract(protocol: str, chunks: Iterable[Any]) -> Extracted:
     try:
-        result, marks = salvage(chunks)
-        usage = _Usage(protocol, result["usage"]) if result.get("usage") else None
-        output, metadata = output_of(protocol, result, streamed=True), metadata_of(protocol, result) | marks
-        return result.get("model") or None, output, usage, metadata or None, result.get("service_tier")
+        result, outcome = sendable(list(salvage(chunks)))
+        reader = PROTOCOLS[protocol]
+        model, counts = reader.response_model(result), reader.usage(result)
+        usage = _Usage(protocol, model, counts, reader.cost(result)) if counts else None
+        output, metadata = output_of(protocol, result, streamed=True), response_metadata(protocol, result) | outcome
+        return model, output, usage, metadata or None, reader.service_tier(result)
     except Exception:
         log_fault("aggregating chunks for Langfuse")
         return None, None, None, None, None

@@ -8,8 +8,9 @@ from importlib import import_module
 from typing import Any
 
 from .._diagnostics import log_fault
-from .._plain import Json, encodable
+from .._plain import Json
 from .._salvage import salvage
+from .._sinks.clean import sendable
 
 CHAT_MODULE = "opik.integrations.{}.chat_completion_chunks_aggregator"
 CHAT_CLASSES = {
@@ -53,8 +54,8 @@ def aggregate_responses(items: list[Any]) -> Any:
 
 def _aggregate(items: list[Any], build: Callable[[Json], Any]) -> Any:
     try:
-        result, marks = salvage(items)
-        return build(encodable(result) | marks) if result else None
+        result, outcome = salvage(items)
+        return build(sendable(result | outcome)) if result else None
     except Exception:
         log_fault("aggregating chunks for Opik")
         return None

@@ -1,0 +1,89 @@
+"""Values that every exporter can send.
+
+Exporters work in batches, and lose a whole batch to one value that they cannot encode: half a character at the end of
+a cut stream, a NaN, an integer of more than 64 bits, or a key that is no string.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from typing import Any
+
+#: JavaScript, in which the backends show a span, reads no larger integer exactly.
+MAX_INTEGER = 2**53 - 1
+
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_encode = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"), default=str
+).encode
+
+
+def sendable(value: Any) -> Any:
+    """`value` itself or, if it holds something odd, a copy in which that is text. Other objects are left alone."""
+    return value if _is_sendable((value,)) else _repaired(value)
+
+
+def sendable_text(text: str) -> str:
+    """`text` with the replacement character for each half of a character."""
+    return text if text.isascii() or _is_utf8(text) else _HALF_CHARACTER.sub("\ufffd", text)
+
+
+def json_text(value: Any) -> str:
+    """`value` as valid and compact JSON."""
+    try:
+        return sendable_text(_encode(value))
+    except (TypeError, ValueError):
+        return sendable_text(_encode(_repaired(value)))
+
+
+def _is_utf8(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _is_sendable(values: Any) -> bool:
+    for value in values:
+        kind = type(value)
+        if kind is str:
+            if not (value.isascii() or _is_utf8(value)):
+                return False
+        elif kind is dict:
+            for key in value:
+                if type(key) is not str or not (key.isascii() or _is_utf8(key)):
+                    return False
+            if not _is_sendable(value.values()):
+                return False
+        elif kind is list:
+            if not _is_sendable(value):
+                return False
+        elif kind is int or kind is float:
+            if not -MAX_INTEGER <= value <= MAX_INTEGER:  # A NaN fails every comparison.
+                return False
+        elif value is not None and kind is not bool:
+            return False
+    return True
+
+
+def _repaired(value: Any) -> Any:
+    if isinstance(value, str):
+        return sendable_text(value)
+    if isinstance(value, dict):
+        return {_repaired_key(key): _repaired(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_repaired(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    if isinstance(value, int) and abs(value) > MAX_INTEGER:
+        # Python refuses to write thousands of decimal digits.
+        return str(value) if value.bit_length() < 2000 else hex(value)
+    return value
+
+
+def _repaired_key(key: Any) -> str:
+    repaired = _repaired(key)
+    return repaired if isinstance(repaired, str) else json_text(repaired)

@@ -1,0 +1,77 @@
+"""Every protocol through every sink. A new protocol fails here until `samples.py` has a call in it."""
+
+import base64
+import json
+import random
+
+import pytest
+
+from unstream import ConsoleSink
+from unstream._protocols import PROTOCOLS
+
+from ..support import backends
+from .samples import ANSWER, QUESTION, SAMPLES, with_photo
+
+every_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
+PHOTO = base64.b64encode(b"\x89PNG\r\n\x1a\n" + random.Random(0).randbytes(69_992)).decode()
+PHOTOS = with_photo(PHOTO)
+
+
+def deliver(sink, protocol, request=None, response=None):
+    sample = SAMPLES[protocol]
+    return backends.deliver(
+        sink, protocol, sample.request | (request or {}), sample.response | (response or {}), sample.provider
+    )
+
+
+@backends.each()
+def test_a_backend_gets_the_conversation_and_its_tokens(backend):
+    for protocol in PROTOCOLS:
+        deliver(backend.sink, protocol)
+    for protocol, span in zip(PROTOCOLS, backend.spans(), strict=True):
+        assert (protocol, span.status, span.input_tokens) == (protocol, "ok", 11)
+        assert QUESTION in json.dumps(span.fields), protocol
+        assert ANSWER in span.output or protocol == "embeddings", protocol
+
+
+@backends.each()
+def test_a_call_that_failed_before_any_answer(backend):
+    for protocol in PROTOCOLS:
+        sample = SAMPLES[protocol]
+        backends.deliver(
+            backend.sink, protocol, sample.request, None, sample.provider, status="error", status_message="no"
+        )
+    assert [span.failed for span in backend.spans()] == [True] * len(PROTOCOLS)
+
+
+@every_protocol
+def test_the_console_and_the_card(protocol, capsys):
+    card = deliver(ConsoleSink(), protocol)._repr_html_()
+    assert "| ok | 1.00 s | 11 tokens in" in capsys.readouterr().err
+    assert QUESTION in card
+    assert ANSWER in card or protocol == "embeddings"
+
+
+@backends.each(backends.OTel)
+@pytest.mark.parametrize("place", PHOTOS)
+def test_opentelemetry_gets_a_photos_type_and_size(backend, place):
+    deliver(backend.sink, *PHOTOS[place])
+    recorded = repr(backend.spans()[0].fields)
+    assert len(recorded) < 5000
+    assert ", 70000 bytes]" in recorded
+
+
+@backends.each(backends.Langfuse)
+@pytest.mark.parametrize("place", PHOTOS)
+def test_langfuse_stores_a_photo_as_media(backend, place):
+    backend.script.whole = {"mediaId": "known"}
+    deliver(backend.sink, *PHOTOS[place])
+    recorded = repr(backend.spans()[0].fields)
+    backend.client.flush()
+    assert len(recorded) < 5000
+    assert "@@@langfuseMedia:type=" in recorded
+    assert [each.body["contentLength"] for each in backend.script.requests if each.path.endswith("media")] == [70_000]
+
+
+def test_the_card_names_a_photo():
+    assert "[image/png, 70000 bytes]" in deliver(ConsoleSink(), *PHOTOS["chat-request"])._repr_html_()
