@@ -33,6 +33,46 @@ SAMPLES = {
             "usage": wire.USAGE,
         },
     ),
+    "gemini": Sample(
+        "gemini",
+        {"model": "m", "contents": [{"role": "user", "parts": [{"text": QUESTION}]}]},
+        {
+            "candidates": [{"content": {"role": "model", "parts": [{"text": ANSWER}]}, "finishReason": "STOP"}],
+            "modelVersion": "models/m-1",
+            "usageMetadata": {
+                "promptTokenCount": 11,
+                "candidatesTokenCount": 5,
+                "thoughtsTokenCount": 2,
+                "totalTokenCount": 18,
+            },
+        },
+    ),
+    "converse": Sample(
+        "bedrock",
+        {"modelId": "m", "messages": [{"role": "user", "content": [{"text": QUESTION}]}]},
+        {
+            "output": {"message": {"role": "assistant", "content": [{"text": ANSWER}]}},
+            "stopReason": "end_turn",
+            "usage": {"inputTokens": 8, "cacheReadInputTokens": 3, "outputTokens": 7, "totalTokens": 18},
+        },
+    ),
+    "bedrock_text": Sample(
+        "bedrock",
+        {"modelId": "m", "prompt": QUESTION},
+        {"generation": ANSWER, "stop_reason": "stop", "prompt_token_count": 11, "generation_token_count": 7},
+    ),
+    "ollama": Sample(
+        "ollama",
+        {"model": "m", "messages": _TURNS},
+        {
+            "model": "m-1",
+            "message": {"role": "assistant", "content": ANSWER},
+            "done": True,
+            "prompt_eval_count": 11,
+            "eval_count": 7,
+            "total_duration": 5 * 10**9,
+        },
+    ),
     "embeddings": Sample(
         "openai",
         {"model": "m", "input": QUESTION},
@@ -53,6 +93,9 @@ def with_photo(photo):
         "output": {"type": "computer_screenshot", "image_url": url},
     }
 
+    inline = {"inlineData": {"mimeType": "image/png", "data": photo}}
+    converse_image = {"image": {"format": "png", "source": {"bytes": photo}}}
+
     def said(*content, role="user"):
         return [{"role": role, "content": list(content)}]
 
@@ -66,5 +109,11 @@ def with_photo(photo):
         "responses-generated-earlier": ("responses", {"input": [generated]}, {}),
         "anthropic-request": ("anthropic", {"messages": said(block)}, {}),
         "anthropic-tool-result": ("anthropic", {"messages": said({"type": "tool_result", "content": [block]})}, {}),
+        "gemini-request": ("gemini", {"contents": [{"parts": [inline]}]}, {}),
+        "gemini-tool-result": ("gemini", {"contents": [{"parts": [{"functionResponse": {"response": inline}}]}]}, {}),
+        "gemini-response": ("gemini", {}, {"candidates": [{"content": {"parts": [inline]}}]}),
+        "converse-request": ("converse", {"messages": said(converse_image)}, {}),
+        "converse-tool-result": ("converse", {"messages": said({"toolResult": {"content": [converse_image]}})}, {}),
+        "ollama-request": ("ollama", {"messages": [{"role": "user", "images": [photo]}]}, {}),
         "assistants-request": ("assistants", {"additional_messages": said(chat_image)}, {}),
     }

@@ -9,7 +9,7 @@ import pytest
 from unstream import ConsoleSink
 from unstream._protocols import PROTOCOLS
 
-from ..support import backends
+from ..support import backends, wire
 from .samples import ANSWER, QUESTION, SAMPLES, with_photo
 
 every_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -58,7 +58,7 @@ def test_opentelemetry_gets_a_photos_type_and_size(backend, place):
     deliver(backend.sink, *PHOTOS[place])
     recorded = repr(backend.spans()[0].fields)
     assert len(recorded) < 5000
-    assert ", 70000 bytes]" in recorded
+    assert "[image/png, 70000 bytes]" in recorded
 
 
 @backends.each(backends.Langfuse)
@@ -69,9 +69,45 @@ def test_langfuse_stores_a_photo_as_media(backend, place):
     recorded = repr(backend.spans()[0].fields)
     backend.client.flush()
     assert len(recorded) < 5000
-    assert "@@@langfuseMedia:type=" in recorded
+    assert "@@@langfuseMedia:type=image/png" in recorded
     assert [each.body["contentLength"] for each in backend.script.requests if each.path.endswith("media")] == [70_000]
 
 
 def test_the_card_names_a_photo():
     assert "[image/png, 70000 bytes]" in deliver(ConsoleSink(), *PHOTOS["chat-request"])._repr_html_()
+
+
+@backends.each(backends.OTel)
+def test_opentelemetry_names_each_provider_and_operation(backend):
+    for protocol in ("gemini", "converse", "bedrock_text", "ollama"):
+        deliver(backend.sink, protocol)
+    assert [(span.name, span.fields["gen_ai.provider.name"]) for span in backend.spans()] == [
+        ("generate_content m", "gcp.gemini"),
+        ("chat m", "aws.bedrock"),
+        ("text_completion m", "aws.bedrock"),
+        ("chat m", "ollama"),
+    ]
+
+
+@backends.each(backends.Langfuse)
+def test_langfuse_gets_any_other_protocol_as_chat(backend):
+    call = {"toolUse": {"toolUseId": "t", "name": "weather", "input": {"city": "Porto"}}}
+    result = {"toolResult": {"toolUseId": "t", "content": [{"text": "mild"}]}}
+    request = {
+        "system": [{"text": "Be brief."}],
+        "messages": [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result, {"text": "So?"}]}],
+        "toolConfig": {"tools": [{"toolSpec": {"name": "weather"}}]},
+        "inferenceConfig": {"maxTokens": 9},
+    }
+    deliver(backend.sink, "converse", request)
+    fields = backend.spans()[0].fields
+    assert json.loads(fields["langfuse.observation.input"]) == {
+        "tools": [{"type": "function", "function": {"name": "weather"}}],
+        "messages": [
+            {"role": "system", "content": "Be brief."},
+            {"role": "assistant", "content": None, "tool_calls": [wire.call("t", "weather", city="Porto")]},
+            {"role": "tool", "tool_call_id": "t", "content": [{"text": "mild"}]},
+            {"role": "user", "content": "So?"},
+        ],
+    }
+    assert json.loads(fields["langfuse.observation.model.parameters"]) == {"max_tokens": 9}

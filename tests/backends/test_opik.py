@@ -10,6 +10,7 @@ import unstream
 
 from ..support import backends, sdks, wire
 from ..support.sdks import ANTHROPIC, CEREBRAS, GROQ, LITELLM, MESSAGES, MISTRAL, OPENAI, RESPONSES
+from .samples import SAMPLES
 
 opik = pytest.importorskip("opik")
 ours = import_module("unstream.opik")
@@ -199,3 +200,67 @@ def test_the_place_of_the_model_and_the_output_format(backend):
     request = {"messages": MESSAGES, "output_config": {"format": schema}}
     backends.deliver(backend.sink, "anthropic", request, ANTHROPIC.text, "anthropic", deployment=place)
     assert not wire.mismatches(backend.rows("spans")[0], {"input": {"output_format": schema}, "metadata": place})
+
+
+def deliver(backend, protocol, request=None, response=None, provider=None, extras=None, **fields):
+    sample = SAMPLES[protocol]
+    request, response = sample.request | (request or {}), sample.response | (response or {})
+    fields["backend_arguments"] = {"opik": extras or {}}
+    backends.deliver(backend.sink, protocol, request, response, provider or sample.provider, **fields)
+    return backend.rows("spans")[-1]
+
+
+def test_the_layout_of_opiks_genai_integration(backend):
+    call = {"functionCall": {"name": "weather", "args": {"cityName": "Porto"}}}
+    response = {"candidates": [{"content": {"parts": [call]}, "finishReason": "STOP"}]}
+    extras = {"method": "aio.models.generate_content_stream", "cost_callback": lambda output: len(output["candidates"])}
+    request = {"generationConfig": {"maxOutputTokens": 9}}
+    span = deliver(backend, "gemini", request, response, extras=extras, streamed=True, platform="vertex_ai")
+    part = {"function_call": call["functionCall"]}
+    assert span["output"] == {"candidates": [{"content": {"parts": [part]}, "finish_reason": "STOP"}]}
+    expected = {
+        "name": "async_generate_content_stream: m-1",
+        "model": "m-1",
+        "provider": "google_vertexai",
+        "tags": ["genai"],
+        "input": {"contents": SAMPLES["gemini"].request["contents"], "config": {"max_output_tokens": 9}},
+        "metadata": {"created_from": "genai", "model": "m", "usage_metadata": {"total_token_count": 18}},
+        "usage": {"completion_tokens": 7, "original_usage.thoughts_token_count": 2},
+        "total_estimated_cost": 1,
+    }
+    assert not wire.mismatches(span, expected)
+
+
+def test_a_cost_callback_that_fails_loses_no_span(backend, faults):
+    span = deliver(backend, "gemini", extras={"cost_callback": lambda output: 1 / 0})
+    assert (span["name"], span["provider"]) == ("generate_content: m-1", "google_ai")
+    assert "cost_callback" in faults.pop()
+
+
+def test_the_layout_of_opiks_bedrock_integration(backend):
+    _, request, response = SAMPLES["converse"]
+    usage = {"prompt_tokens": 11, "original_usage.inputTokens": 8, "original_usage.cacheReadInputTokens": 3}
+    common = {"model": "m", "provider": "bedrock", "metadata": {"created_from": "bedrock"}, "usage": usage}
+    converse = deliver(backend, "converse", streamed=True)
+    assert not wire.mismatches(converse, common | {"name": "bedrock_converse_stream", "tags": ["bedrock"]})
+    assert (converse["input"], converse["output"]) == (
+        {"messages": request["messages"]},
+        {"output": response["output"]},
+    )
+    invoked = deliver(backend, "anthropic", {"modelId": "m"}, provider="bedrock")
+    assert not wire.mismatches(invoked, common | {"name": "bedrock_invoke_model", "tags": ["bedrock", "invoke_model"]})
+    _, request, response = SAMPLES["anthropic"]
+    assert (invoked["input"], invoked["output"]) == ({"body": request, "modelId": "m"}, {"body": response})
+
+
+def test_the_layout_of_opiks_ollama_integration(backend):
+    span = deliver(backend, "ollama", {"tools": []}, streamed=True)
+    assert (list(span["input"]), list(span["output"])) == (["messages", "tools"], ["message"])
+    expected = {
+        "name": "chat_stream",
+        "provider": "ollama",
+        "tags": ["ollama"],
+        "metadata": {"created_from": "ollama", "type": "ollama_chat", "usage": {"eval_count": 7}},
+        "usage": {"total_tokens": 18, "original_usage.prompt_tokens": 11, "original_usage.eval_count": 7},
+    }
+    assert not wire.mismatches(span, expected)

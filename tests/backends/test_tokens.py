@@ -31,7 +31,9 @@ def chat(prompt=None, completion=None, **more):
 
 
 def deliver(sink, protocol, model, usage, provider="openai"):
-    backends.deliver(sink, protocol, {"model": model}, {"model": model, "usage": usage}, provider)
+    backends.deliver(
+        sink, protocol, {"model": model}, {"model": model, "usage": usage, "usageMetadata": usage}, provider
+    )
 
 
 def stored_by_langfuse(details):
@@ -113,6 +115,18 @@ LANGFUSE = [
             },
         },
         {"input": 6, "input_cached_tokens": 4, "output": 5},
+    ),
+    (
+        "gemini",
+        "models/gemini-2.5-pro",
+        {"promptTokenCount": 900, "cachedContentTokenCount": 300, "candidatesTokenCount": 20, "thoughtsTokenCount": 80},
+        {"input": 600, "input_cached_tokens": 300, "output": 20, "output_reasoning": 80},
+    ),
+    (
+        "converse",
+        "us.anthropic.claude-sonnet-4-6",
+        {"inputTokens": 100, "cacheReadInputTokens": 300, "cacheWriteInputTokens": 600, "outputTokens": 5},
+        {"input": 100, "input_cached_tokens": 300, "input_cache_creation": 600, "output": 5},
     ),
     ("chat", "gpt-4o", {"completion_tokens": 5}, {"output": 5}),
 ]

@@ -114,6 +114,22 @@ SHAPES = {
         },
         (203_000, 4500, 207_500, 10_000, None, None),
     ),
+    "gemini": (
+        "gemini",
+        {
+            "promptTokenCount": 90,
+            "toolUsePromptTokenCount": 10,
+            "cachedContentTokenCount": 30,
+            "candidatesTokenCount": 2,
+            "thoughtsTokenCount": 8,
+        },
+        (100, 10, 110, 30, None, 8),
+    ),
+    "converse": (
+        "converse",
+        {"inputTokens": 100, "cacheReadInputTokens": 200, "cacheWriteInputTokens": 600, "outputTokens": 5},
+        (900, 5, 905, 200, 600, None),
+    ),
     "embeddings": ("embeddings", {"prompt_tokens": 8, "total_tokens": 8}, (8, None, 8, None, None, None)),
 }
 
@@ -128,7 +144,7 @@ def values(usage):
 def test_shapes(shape):
     protocol, reported, right = SHAPES[shape]
     before = repr(reported)
-    assert values(PROTOCOLS[protocol].usage({"usage": reported})) == right
+    assert values(PROTOCOLS[protocol].usage({"usageMetadata" if protocol == "gemini" else "usage": reported})) == right
     assert repr(reported) == before
 
 

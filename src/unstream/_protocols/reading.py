@@ -39,6 +39,8 @@ _NUMERIC_SETTINGS = {
     "random_seed": "seed",
     "n": "choice_count",
 }
+#: How the base64 of each kind of image begins, for protocols that send one without its type.
+_IMAGE_SIGNATURES = {"iVBO": "image/png", "/9j/": "image/jpeg", "R0lG": "image/gif", "UklG": "image/webp"}
 
 
 def read_settings(given: Any, aliases: Mapping[str, str] | None = None) -> Json:
@@ -138,6 +140,8 @@ def media_part(
     inline = data or url
     if isinstance(inline, str) and inline.startswith("data:") and (comma := inline.find(";base64,", 0, 256)) >= 0:
         data, mime_type = inline[comma + len(";base64,") :], inline[len("data:") : comma] or mime_type
+    if modality == "image" and not mime_type and isinstance(data, str):
+        mime_type = image_type(data)
     if modality is None:
         family = str(mime_type).partition("/")[0]
         modality = family if family in ("image", "audio", "video") else "document"
@@ -145,6 +149,11 @@ def media_part(
         ("blob", "content", data) if data else ("file", "file_id", file_id) if file_id else ("uri", "uri", url)
     )
     return {"type": kind, "modality": modality} | ({"mime_type": mime_type} if mime_type else {}) | {key: source}
+
+
+def image_type(base64: str) -> str | None:
+    """The media type that an image's first bytes show."""
+    return _IMAGE_SIGNATURES.get(base64[:4])
 
 
 def without(block: Json, *keys: str) -> Json:

@@ -52,8 +52,11 @@ def call_metadata(span: Span) -> Json:
 
 
 def model_of(span: Span) -> str | None:
-    """The model's name, if it is text. A request may hold anything there."""
-    return sendable_text(span.model) if isinstance(span.model, str) else None
+    """The model's name, if it is text. A request may hold anything in its place."""
+    if not isinstance(span.model, str):
+        return None
+    # Gemini may give a whole path, such as `models/gemini-2.5-pro`, which no price list has.
+    return sendable_text(span.model.rpartition("/")[2] if span.protocol == "gemini" else span.model)
 
 
 def platform_of(span: Span) -> str | None:

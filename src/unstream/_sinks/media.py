@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._plain import Json
+from .._protocols.reading import image_type
 
 #: Takes the key, the media type and the base64 of one file, and gives the fields that stand in its place.
 Replace = Callable[[str, str, str], Json]
@@ -35,8 +36,11 @@ def describe(mime_type: Any, base64: str) -> str:
     return f"[{mime_type or UNKNOWN_TYPE}, {size_in_bytes(base64)} bytes]"
 
 
-def replace_base64(value: Any, replace: Replace, larger_than: int, mime_type: str = UNKNOWN_TYPE) -> Any:
-    """A copy of plain data, in which each file of more than `larger_than` bytes is replaced."""
+def replace_base64(value: Any, replace: Replace, larger_than: int, mime_type: str | None = None) -> Any:
+    """A copy of plain data, in which each file of more than `larger_than` bytes is replaced.
+
+    A file has the `mime_type` of the nearest object around it that names one.
+    """
     if type(value) is list:
         return [replace_base64(item, replace, larger_than, mime_type) for item in value]
     if type(value) is not dict:
@@ -45,7 +49,7 @@ def replace_base64(value: Any, replace: Replace, larger_than: int, mime_type: st
     copy: Json = {}
     for key, item in value.items():
         if key in _DATA_KEYS and type(item) is str and size_in_bytes(item) > larger_than and _BASE64.fullmatch(item):
-            copy |= replace(key, mime_type, item)
+            copy |= replace(key, mime_type or image_type(item) or UNKNOWN_TYPE, item)
         else:
             copy[key] = replace_base64(item, replace, larger_than, mime_type)
     return copy

@@ -10,6 +10,7 @@ from typing import Any
 from .._plain import Json, dig, objects
 from .._protocols import PROTOCOLS
 from .._protocols.chat import message_parts
+from .._protocols.reading import without
 from ._messages import chat_message, conversation, data_url, thinking, with_data_urls
 
 #: The protocols whose requests Langfuse renders as they are, media included.
@@ -101,7 +102,7 @@ def request_metadata(protocol: str, request: Json) -> Json:
     """What a request holds that is neither input nor a parameter."""
     if protocol not in _RENDERED:
         shown = PROTOCOLS[protocol].input_keys + PROTOCOLS[protocol].tool_keys
-        return {"request": {key: value for key, value in request.items() if key not in shown}}
+        return {"request": without(request, *shown)}
     if request.get("response_format"):
         return {"response_format": request["response_format"]}
     # The SDK has turned `text_format`, which is a class, into this schema.
@@ -156,9 +157,10 @@ def response_metadata(protocol: str, output: Json | None) -> Json:
     if not output:
         return {}
     if protocol == "responses":
-        return {
-            key: value for key, value in output.items() if key not in ("created_at", "model", "output", "usage", "text")
-        }
+        return without(output, "created_at", "model", "output", "usage", "text")
     choices = objects(output.get("choices")) if protocol == "chat" else PROTOCOLS[protocol].output_messages(output)
     reasons = [choice.get("finish_reason") for choice in choices]
-    return {"finish_reason": reasons[0] if len(reasons) == 1 else reasons} if any(reasons) else {}
+    metadata = {"finish_reason": reasons[0] if len(reasons) == 1 else reasons} if any(reasons) else {}
+    if protocol not in _RENDERED:
+        metadata["response"] = without(output, *PROTOCOLS[protocol].output_keys)
+    return metadata

@@ -8,12 +8,14 @@ dict is flat, which Opik's client passes on without parsing it.
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from .._diagnostics import log_fault
 from .._plain import Json, dig
 from .._protocols import PROTOCOLS
-from .._protocols.usage import under_responses_names
+from .._protocols.usage import reported_cost, under_responses_names
 from .._sinks.common import base_model, platform_of
 from .._span import Span
 
@@ -38,7 +40,7 @@ def usage_of(span: Span, provider: str | None, reported: Any) -> Json | None:
         original = original | _with_cache_apart(usage, _CACHE_APART[provider])
     elif span.protocol == "responses":
         original = original | under_responses_names(usage)
-    elif span.protocol != "gemini":
+    elif "total_token_count" not in original:  # Gemini's own counts need no correction.
         original = original | usage
     counts = _flatten({key: usage.get(key) for key in _TOTALS}, "", {})
     return _flatten(original, "original_usage.", counts) or None
@@ -63,8 +65,13 @@ def _flatten(counts: Json, prefix: str, flat: Json) -> Json:
     return flat
 
 
-def cost_of(span: Span) -> float | None:
-    """The cost that the server reported, or else litellm's."""
+def cost_of(span: Span, output: Json | None, cost_callback: Callable[[Json], Any] | None) -> float | None:
+    """What the application's callback makes of the span's `output`, or the server's cost, or else litellm's."""
+    if cost_callback is not None and output is not None:
+        try:
+            return reported_cost({"cost": None if (cost := cost_callback(output)) is None else float(cost)})
+        except Exception:
+            log_fault("cost_callback")
     cost = PROTOCOLS[span.protocol].cost(span.output or {})
     return _litellm_cost(span) if cost is None and span.provider == "litellm" and span.usage else cost
 

@@ -43,10 +43,10 @@ _USAGE_DETAILS = (
 _OPENINFERENCE_CONTEXT = ("user.id", "session.id", "tag.tags", "metadata")
 
 
-def identity(span: Span) -> Json:
-    """What is called, and where. Spans and metrics both carry this."""
+def identity(span: Span, asked_for: str | None) -> Json:
+    """What is called, and where, for spans and metrics. `asked_for` stands in if the body names no model."""
     attributes = _endpoint(platform_of(span) or span.provider, span.protocol, span.base_url)
-    model = PROTOCOLS[span.protocol].request_model(span.input)
+    model = PROTOCOLS[span.protocol].request_model(span.input) or asked_for
     return attributes | {"gen_ai.request.model": sendable_text(model)} if model else attributes
 
 
