@@ -42,16 +42,6 @@ FORMS = {
 }
 
 
-@pytest.fixture
-def run(tmp_path, capsys):
-    def run(capture, *options):
-        path = tmp_path / "capture"
-        path.write_bytes(capture if isinstance(capture, bytes) else capture.encode())
-        return main([str(path), *options]), *capsys.readouterr()
-
-    return run
-
-
 def documents(text):
     return json.loads("[" + text.replace("}\n{", "},{") + "]")
 
@@ -120,12 +110,13 @@ def test_several_responses_come_out_separately(run, first, between, second, stat
         (CLEAN.replace(LINES[2], LINES[2][:40]), "line 5: not valid JSON"),
         (FORMS["no blank lines"].replace(LINES[2], LINES[2][:40]), "line 3: not valid JSON"),
         ("\n".join(f"data: {line}" for line in LINES).replace(LINES[2], LINES[2][:40]), "line 3: not valid JSON"),
-        (CLEAN.replace(f"data: {LINES[2]}", LINES[2][9:]), "line 5: neither"),
+        (CLEAN.replace(f"data: {LINES[2]}", LINES[2][9:]), "line 5: a part of a chunk"),
         ("\n".join(LINES).replace(LINES[2], LINES[2][:-1]), "line 3: not valid JSON"),
         (CLEAN.replace(LINES[2], "42"), "line 5, chunk 3: a value of type int is not a chunk"),
-        ("\n".join(LINES)[:-1] + ",}", f"line {len(LINES)}: not valid JSON"),
+        ("\n".join(LINES)[:-1] + ",,}", f"line {len(LINES)}: not valid JSON"),
         ("Bad Gateway", "line 1"),
-        ('{"type": "message"}', "known stream protocol"),
+        ('data: {"type": "unknown"}', "known stream protocol"),
+        ('{"detail": "Not Found"}', "no whole chunk"),
     ],
     ids=lambda value: value[-30:] if isinstance(value, str) and len(value) < 70 else "",
 )
@@ -171,6 +162,7 @@ Timeline, one chunk a column
 
 Irregularities
   chunk 2: arguments were resent or followed a {} placeholder; kept once
+  chunk 3: a finished call's arguments are not valid JSON; left as sent
 """,
     )
 

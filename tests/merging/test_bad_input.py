@@ -117,7 +117,7 @@ def test_an_error_of_the_source_is_not_ours():
 
 def test_a_protocol_that_we_do_not_know_is_not_passed_off_as_an_empty_chat():
     with pytest.raises(UnstreamError, match="known protocol"):
-        unstream.aggregate([{"model": "m", "message": {"content": piece}, "done": False} for piece in "ab"])
+        unstream.aggregate([{"model": "m", "token": {"text": piece}} for piece in "ab"])
 
 
 def test_a_snapshot_that_is_no_object_leaves_the_result_readable():

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
-from .._errors import UnstreamError
 from .aws import AwsReader, starts_a_frame
-from .framing import BOM, BOUNDARY, Reader, unreadable
+from .framing import BOM, Reader, html_page, unreadable
 from .json_values import JsonReader
 from .sse import Events
 
@@ -21,11 +20,15 @@ def reader_for(head: bytes, lines_before: int = 0) -> Reader:
         return AwsReader()
     text = head.removeprefix(BOM).lstrip()
     first_line = lines_before + head.count(b"\n", 0, len(head) - len(text)) + 1
-    if text.startswith(_NOT_UTF8) or b"\0" in text[:16]:
-        raise unreadable(first_line, UnicodeError())
+    refuse_other_encodings(text, first_line)
     if text.startswith(b"<"):
-        raise UnstreamError(f"line {first_line}: an HTML page, not a stream; a proxy or a wrong URL answered")
+        raise html_page(first_line)
     return JsonReader(lines_before) if text.startswith((b"{", b"[")) else Events(lines_before)
+
+
+def refuse_other_encodings(head: bytes, line: int) -> None:
+    if head.startswith(_NOT_UTF8) or b"\0" in head[:16]:
+        raise unreadable(line, UnicodeError())
 
 
 class BodyReader:
@@ -52,14 +55,8 @@ class BodyReader:
             data = bytes(self._head)
             self._head.clear()
             self._reader = reader_for(data)
-        chunks = self._reader.feed(data)
-        return chunks and _without_boundaries(chunks)
+            self._reader.boundary = ()
+        return self._reader.feed(data)
 
     def close(self) -> Iterable[Any]:
-        return _without_boundaries(self._reader.close()) if self._reader else ()
-
-
-def _without_boundaries(chunks: Iterable[Any]) -> Iterator[Any]:
-    for chunk in chunks:
-        if chunk is not BOUNDARY:
-            yield chunk
+        return self._reader.close() if self._reader else ()

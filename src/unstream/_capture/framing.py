@@ -25,6 +25,8 @@ class Reader:
     position = 0
     #: Whether the input stopped in the middle of a chunk. It is known after `close`.
     cut = False
+    #: What to give where a response ends. A caller that has no use for boundaries empties it.
+    boundary: tuple[Any, ...] = (BOUNDARY,)
 
     def feed(self, data: bytes) -> Iterable[Any]:
         raise NotImplementedError
@@ -70,3 +72,7 @@ def unreadable(line: int, cause: Exception) -> UnstreamError:
     if isinstance(cause, UnicodeError):
         return UnstreamError(f"line {line}: not UTF-8 text; save the capture as UTF-8")
     return UnstreamError(f"line {line}: not valid JSON ({getattr(cause, 'msg', cause)})")
+
+
+def html_page(line: int) -> UnstreamError:
+    return UnstreamError(f"line {line}: an HTML page, not a stream; a proxy or a wrong URL answered")

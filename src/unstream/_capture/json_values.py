@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .._errors import MAX_EVENT_BYTES
-from .framing import BOUNDARY, Reader, decode_json_at, too_long, unreadable
+from .framing import Reader, decode_json_at, too_long, unreadable
 
 #: What may stand between two values: space, a comma, a comment line, a Markdown fence or a stray `data:`.
 _GAP = re.compile(r"[\s,\ufeff]+|(?:#|//|```).*\n|data:")
@@ -25,7 +25,6 @@ class JsonReader(Reader):
     """Reads JSON values that follow one another."""
 
     def __init__(self, lines_before: int = 0) -> None:
-        self._decoder = codecs.getincrementaldecoder("utf-8")()
         #: The input that is left: the text of an unfinished value, the line on which it starts, and the bytes since.
         self._text = ""
         self._line_number = lines_before + 1
@@ -69,7 +68,7 @@ class JsonReader(Reader):
             elif boundary := _BOUNDARY.match(text, offset):
                 end = boundary.end()
                 self._open_arrays += (boundary[0] == "[") - (boundary[0] == "]")
-                yield BOUNDARY
+                yield from self.boundary
             elif text[offset] in "#/`" and text.find("\n", offset) < 0:
                 break
             elif at_end and text.find("\n", offset) == size - 1 and text.find("{", offset) < 0:
@@ -84,11 +83,11 @@ class JsonReader(Reader):
 
     def _decode(self) -> str:
         try:
-            text = self._decoder.decode(self._bytes)
+            text, size = codecs.utf_8_decode(self._bytes)  # It leaves half a character at the end.
         except UnicodeDecodeError as error:
             lines_before = self._text.count("\n") + error.object.count(b"\n", 0, error.start)
             raise unreadable(self._line_number + lines_before, error) from None
-        self._bytes.clear()
+        del self._bytes[:size]
         return text
 
     def _raise_unless_unfinished(self, error: Exception, text: str, start: int) -> None:

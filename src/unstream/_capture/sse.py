@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .._errors import MAX_EVENT_BYTES, UnstreamError
-from .framing import BOM, BOUNDARY, LineSplitter, Reader, decode_json_at, too_long, unreadable
+from .framing import BOM, LineSplitter, Reader, decode_json_at, too_long, unreadable
 
 #: The names of events that only keep the connection open. Their data need not be JSON.
 HEARTBEAT = re.compile(r"ping|keep.?alive|heartbeat")
@@ -72,20 +72,17 @@ class Events(Reader):
         for line in lines:
             number += 1
             if not line:
-                if self._parsed is not None and self._name is None and self._late_name is None:
-                    chunk, self._parsed = self._parsed, None
-                    yield chunk
-                else:
-                    self._name, self._late_name = self._late_name or self._name, None
-                    yield from self._end_event()
-                continue
-            if self._parsed is None and not self._data:
+                if self._parsed is not None and self._late_name is None:
+                    chunk, name, self._parsed, self._name = self._parsed, self._name, None, None
+                    yield chunk if name is None else chunk_of_event(name, chunk)
+                    continue
+            elif self._parsed is None and not self._data:
                 start = line[:7]
                 if start == b"data: {" and self._broken is None and self._parse(line, 6):
                     self.position = number
                     continue
                 if start == b"event: ":
-                    self._name = line[7:].strip().decode(errors="replace")
+                    self._name = line[7:].decode("utf-8", "replace").strip()
                     continue
             yield from self._read_field(line, number)
         self._line_number = number
@@ -122,7 +119,7 @@ class Events(Reader):
             yield from self._add_data(value.lstrip(), number)
         elif line.startswith(b"HTTP/"):
             yield from self._end_event()
-            yield BOUNDARY
+            yield from self.boundary
         elif line.startswith((b"{", b"[DONE]")) or (self._data and not _FIELD_OR_COMMENT.match(line)):
             yield from self._add_data(b"" if line.startswith(b"```") else line, number)
         elif line.endswith(b"}") and b'":' in line and not _FIELD_OR_COMMENT.match(line):
@@ -137,7 +134,7 @@ class Events(Reader):
         if self._broken:
             raise self._broken
         if data == b"[DONE]":
-            yield BOUNDARY
+            yield from self.boundary
             return
         if not self._data:
             self.position = number

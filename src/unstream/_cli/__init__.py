@@ -13,6 +13,8 @@ from typing import Any
 
 from .. import __version__
 from .._aggregator import Aggregator
+from .._capture.paste.reader import PasteReader
+from .._capture.source import BLOCK_SIZE, Source
 from .._capture.split import Response, read_responses
 from .._errors import UnstreamError
 from .._sinks.text import printable
@@ -30,7 +32,7 @@ def main(argv: list[str] | None = None) -> int:
         description="Print the non-streamed JSON of a captured LLM stream.",
         epilog="Exit status: 0 complete; 1 incomplete, with the partial result printed; 2 unreadable.",
     )
-    parser.add_argument("file", metavar="FILE", help="server-sent events, JSON Lines or a JSON array; - for stdin")
+    parser.add_argument("file", metavar="FILE", help="a response body, a log or printed chunks; - for stdin")
     parser.add_argument("--explain", action="store_true", help="show what was sent and repaired, in place of JSON")
     parser.add_argument("--version", action="version", version=f"unstream {__version__}")
     arguments = parser.parse_args(argv)
@@ -48,8 +50,19 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _run(path: str, explaining: bool) -> int:
+    source, paste = Source(_pieces(path)), PasteReader()
+    reader, blocks = source.as_body() if source.is_binary or source.is_one_long_array else (paste, source.as_text())
+    status = _print_responses(
+        read_responses(reader, blocks, timed_aggregator if explaining else Aggregator), explaining
+    )
+    for note in paste.skipped.notes():
+        _say(note)
+    return status
+
+
+def _print_responses(responses: Iterator[Response], explaining: bool) -> int:
     status = COMPLETE
-    for number, response in enumerate(read_responses(_pieces(path), timed_aggregator if explaining else Aggregator), 1):
+    for number, response in enumerate(responses, 1):
         if not (response.aggregator.protocol or response.aggregator.error):
             raise UnstreamError("no chunks: none of the JSON in it belongs to a known stream protocol")
         title = f"response {number}" if number > 1 or response.next_at else "response"
@@ -67,7 +80,7 @@ def _run(path: str, explaining: bool) -> int:
 def _pieces(path: str) -> Iterator[bytes]:
     source: Any = nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb")  # noqa: SIM115
     with source as file, suppress(KeyboardInterrupt):  # Ctrl-C on a live stream shows what came so far
-        yield from iter(lambda: file.read1(2**16), b"")
+        yield from iter(lambda: file.read1(BLOCK_SIZE), b"")
 
 
 def _problem(response: Response) -> str | None:
