@@ -1,19 +1,14 @@
 """Dialects and fields in other shapes than the cases have."""
 
 import json
+import tracemalloc
 
 import pytest
 
 import unstream
 
 from ..support.wire import USAGE, calling, calls_of, chunk, fragment, legacy, usage_chunk
-
-
-def merged(chunks):
-    merger = unstream.Aggregator()
-    for each in chunks:
-        merger.add(each)
-    return merger
+from .streams import merged
 
 
 def message_of(*deltas):
@@ -68,8 +63,15 @@ def message_of(*deltas):
             [fragment(0, '{"a":1}', "f", "x"), fragment(1, '{"a":1}', "f", "x")], [("x", "f", '{"a":1}')], id="replay"
         ),
         pytest.param(
-            [fragment(0, '{"a":"}\\', "f", "x"), fragment(0, '""}'), fragment(0, "{}", "g", "x")],
-            [("x", "f", '{"a":"}\\""}'), ("x", "g", "{}")],
+            # The fragment without an index makes the scanner stop at the backslash, and go on later.
+            [
+                fragment(0, '{"a":"}\\', "f", "x"),
+                fragment(1, '{"b":1}', "f", "y"),
+                fragment(None, ""),
+                fragment(0, '""}'),
+                fragment(0, "{}", "g", "x"),
+            ],
+            [("x", "f", '{"a":"}\\""}'), ("y", "f", '{"b":1}'), ("x", "g", "{}")],
             id="braces and a split escape inside a string",
         ),
         pytest.param(
@@ -90,6 +92,24 @@ def message_of(*deltas):
         pytest.param(
             [fragment("0", '{"a"', "f", "x"), fragment(0, ":1}")], [("x", "f", '{"a":1}')], id="index as text"
         ),
+        *(
+            pytest.param(
+                [
+                    fragment(at, "", "weather"),
+                    fragment(at, '{"a":1}'),
+                    fragment(at, "", "time"),
+                    fragment(at, '{"b":2}'),
+                ],
+                [(None, "weather", '{"a":1}'), (None, "time", '{"b":2}')],
+                id=f"no ids, and another name after a whole object, at index {at}",
+            )
+            for at in (0, None)
+        ),
+        pytest.param(
+            [fragment(0, "{}", "get_"), fragment(0, "", "time"), fragment(0, '{"b":2}')],
+            [(None, "get_time", '{"b":2}')],
+            id="a split name around a placeholder",
+        ),
         pytest.param([fragment(0, {"é": [1]}, "f", "x")], [("x", "f", '{"é": [1]}')], id="arguments as an object"),
         pytest.param(
             [fragment(0, '{"a":"\ud83e', "f", "x"), fragment(0, '\udd8a"}')],
@@ -109,9 +129,9 @@ def test_growing_fragments_are_repaired_only_after_a_normal_finish():
 
 
 def test_a_guess_between_two_open_calls_is_noted():
-    merger = merged(calling(fragment(0, '{"a"', "f", "x"), fragment(1, '{"b"', "g", "y"), fragment(None, ":2}")))
-    assert calls_of(merger.result())[1] == ("y", "g", '{"b":2}')
-    assert "chunk 4: a fragment fitted two open calls; given to the one touched last" in merger.notes
+    aggregator = merged(calling(fragment(0, '{"a"', "f", "x"), fragment(1, '{"b"', "g", "y"), fragment(None, ":2}")))
+    assert calls_of(aggregator.result())[1] == ("y", "g", '{"b":2}')
+    assert "chunk 4: a fragment fitted two open calls; given to the one touched last" in aggregator.notes
 
 
 def test_a_signature_that_comes_alone_stays_with_its_call():
@@ -139,11 +159,11 @@ def test_an_envelope_field_may_change_or_appear_on_any_chunk():
 
 
 def test_one_dict_may_be_edited_and_passed_again():
-    reused, merger = chunk({"content": "a"}, citations=["x"]), unstream.Aggregator()
-    merger.add(reused)
+    reused, aggregator = chunk({"content": "a"}, citations=["x"]), unstream.Aggregator()
+    aggregator.add(reused)
     reused["citations"].append("y")
-    merger.add(reused)
-    assert merger.result()["citations"] == ["x", "y"]
+    aggregator.add(reused)
+    assert aggregator.result()["citations"] == ["x", "y"]
 
 
 def test_strings_after_parts_become_text_parts():
@@ -166,9 +186,9 @@ def test_executed_tools_are_snapshots():
 
 
 def test_stop_does_not_replace_another_finish_reason():
-    merger = merged([chunk(finish="tool_calls"), chunk(finish="stop")])
-    assert merger.result()["choices"][0]["finish_reason"] == "tool_calls"
-    assert len(merger.notes) == 1
+    aggregator = merged([chunk(finish="tool_calls"), chunk(finish="stop")])
+    assert aggregator.result()["choices"][0]["finish_reason"] == "tool_calls"
+    assert len(aggregator.notes) == 1
 
 
 TEXT = {"content": "a"}
@@ -186,6 +206,11 @@ TEXT = {"content": "a"}
         pytest.param([chunk({"role": "assistant"}, usage=USAGE)], False, id="running usage, first chunk"),
         pytest.param([chunk(TEXT, usage=USAGE)] * 3, False, id="running usage"),
         pytest.param([chunk(TEXT, "stop"), {"error": {"message": "late"}}], False, id="error after the finish"),
+        pytest.param([chunk(TEXT), chunk(TEXT, usage=USAGE)], False, id="running usage from the second chunk"),
+        pytest.param([*calling(fragment(0, None, "f", "x"))[:-1], chunk(usage=USAGE)], True, id="a bare call, usage"),
+        pytest.param([chunk({"role": "assistant"}), chunk(usage=USAGE)], False, id="usage before any output"),
+        pytest.param([chunk(TEXT, "network_error")], False, id="a finish reason that names a failure"),
+        pytest.param([chunk(TEXT, "terror")], True, id="a finish reason that only looks like one"),
         pytest.param([chunk(TEXT, "error")], False, id="finish reason error"),
     ],
 )
@@ -194,16 +219,16 @@ def test_complete(chunks, complete):
 
 
 def test_an_error_alone_is_a_result():
-    merger = merged([{"error": {"message": "no quota"}}])
-    assert (merger.result()["error"], merger.complete) == ({"message": "no quota"}, False)
+    aggregator = merged([{"error": {"message": "no quota"}}])
+    assert (aggregator.result()["error"], aggregator.complete) == ({"message": "no quota"}, False)
 
 
-def test_a_snapshot_shares_nothing():
+def test_a_result_shares_nothing():
     token = {"token": "a", "top_logprobs": []}
     first = chunk({"annotations": [{"url": ["u"]}]}, usage={"details": {"n": 1}}, citations=["x"])
     first["choices"][0]["logprobs"] = {"content": [token]}
-    merger = merged([first])
-    before = json.dumps(merger.result())
+    aggregator = merged([first])
+    before = json.dumps(aggregator.result())
 
     def wreck(value):
         for inner in list(value.values() if isinstance(value, dict) else value):
@@ -212,13 +237,85 @@ def test_a_snapshot_shares_nothing():
         value.clear()
 
     wreck(first)
-    wreck(merger.result())
-    assert json.dumps(merger.result()) == before
+    wreck(aggregator.result())
+    assert json.dumps(aggregator.result()) == before
 
 
-def test_long_streams_survive_compaction():
-    words = [f"{number} " for number in range(5000)]
-    assert message_of(*({"content": word} for word in words))["content"] == "".join(words)
+def test_memory_follows_the_text_and_not_the_number_of_chunks():
+    tracemalloc.start()
+    try:
+        aggregator = merged(chunk({"content": f"{number % 1000:03} "}) for number in range(20_000))
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    content = aggregator.result()["choices"][0]["message"]["content"]
+    assert content == "".join(f"{number:03} " for number in range(1000)) * 20
+    assert held < 2 * len(content)
+
+
+def test_parts_whose_ids_differ_stay_apart():
+    details = [{"type": "reasoning.text", "id": name, "text": text} for name, text in ("a1", "a2", "b3")]
+    merged_details = message_of(*({"reasoning_details": [each]} for each in details))["reasoning_details"]
+    assert [(each["id"], each["text"]) for each in merged_details] == [("a", "12"), ("b", "3")]
+
+
+def test_a_nested_null_erases_nothing():
+    chunks = [
+        chunk(TEXT, timing={"queue": {"ms": 3}, "total": 1}),
+        chunk(TEXT, timing={"queue": {"ms": None}, "total": None}),
+    ]
+    assert unstream.aggregate(chunks)["timing"] == {"queue": {"ms": 3}, "total": 1}
+
+
+@pytest.mark.parametrize(("finish", "noted"), [("tool_calls", True), ("stop", True), ("length", False), (None, False)])
+def test_broken_arguments_are_noted_only_if_the_model_finished(finish, noted):
+    aggregator = merged(calling(fragment(0, '{"to": 13', "f", "x"), finish=finish))
+    assert calls_of(aggregator.result()) == [("x", "f", '{"to": 13')]
+    assert ["not valid JSON" in note for note in aggregator.notes] == [True] * noted
+
+
+@pytest.mark.parametrize(
+    ("reports", "expected"),
+    [
+        pytest.param([USAGE, dict.fromkeys(USAGE, 0)], USAGE, id="zeros last"),
+        pytest.param([dict.fromkeys(USAGE, 0), USAGE], USAGE, id="zeros first"),
+        pytest.param(
+            [USAGE | {"completion_tokens": 0, "total_tokens": 11}, USAGE | {"prompt_tokens": 0, "total_tokens": 7}],
+            USAGE,
+            id="each side in a report of its own",
+        ),
+        pytest.param(
+            [USAGE | {"prompt_tokens_details": {"cached_tokens": 4}}, {"prompt_tokens_details": {"audio_tokens": 1}}],
+            USAGE | {"prompt_tokens_details": {"cached_tokens": 4, "audio_tokens": 1}},
+            id="details in two reports",
+        ),
+        pytest.param(
+            [USAGE | {"cached_tokens": 4}, USAGE | {"cached_tokens": 0}],
+            USAGE | {"cached_tokens": 0},
+            id="a true zero beside other counts",
+        ),
+    ],
+)
+def test_usage_over_several_chunks(reports, expected):
+    assert unstream.aggregate([chunk(TEXT, "stop"), *map(usage_chunk, reports)])["usage"] == expected
+
+
+@pytest.mark.parametrize("texts", [["Hello"], ["Hel", "lo"], ["H", "Hel", "Hello"]], ids=["whole", "pieces", "growing"])
+def test_messages_in_place_of_deltas(texts):
+    chunks = [chunk() | {"choices": [{"index": 0, "message": {"content": text}}]} for text in texts]
+    assert unstream.aggregate([chunk({"role": "assistant"}), *chunks])["choices"][0]["message"]["content"] == "Hello"
+
+
+def test_a_detailed_error_replaces_a_bare_finish_reason():
+    assert merged([chunk(TEXT, "error"), {"error": {"message": "quota"}}]).error == {"message": "quota"}
+
+
+def test_a_bad_field_costs_nothing_else_of_its_chunk():
+    aggregator = merged([chunk(TEXT)])
+    with pytest.raises(unstream.UnstreamError, match="chunk 2: expected an object, got int"):
+        aggregator.add(chunk({"tool_calls": [7], "content": "b"}, "stop"))
+    assert (aggregator.result()["choices"][0]["message"]["content"], aggregator.complete) == ("ab", True)
+    assert aggregator.notes == ["chunk 2: skipped the rest of tool_calls: expected an object, got int"]
 
 
 def test_legacy_completions():
@@ -226,10 +323,10 @@ def test_legacy_completions():
         return {"tokens": list(tokens), "token_logprobs": [-1.0] * len(tokens)}
 
     chunks = [legacy("x", index=1), legacy("a", logprobs=logprobs("a")), legacy("b", "length", logprobs=logprobs("b"))]
-    merger = merged([*chunks, legacy("", "stop", index=1)])
-    assert merger.complete
-    assert merger.result()["object"] == "text_completion"
-    assert merger.result()["choices"] == [
+    aggregator = merged([*chunks, legacy("", "stop", index=1)])
+    assert aggregator.complete
+    assert aggregator.result()["object"] == "text_completion"
+    assert aggregator.result()["choices"] == [
         {"index": 0, "text": "ab", "logprobs": logprobs("a", "b"), "finish_reason": "length"},
         {"index": 1, "text": "x", "finish_reason": "stop"},
     ]

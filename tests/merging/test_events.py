@@ -4,9 +4,9 @@ import pytest
 
 import unstream
 
-from ..support import wire
+from ..support import native, wire
 from ..support.wire import fragment
-from .test_chat import merged
+from .streams import merged
 
 RESPONSE = wire.response(wire.text_item("Hello there"), wire.call_item(wire.CALLS[0]))
 EVENTS = wire.response_events(RESPONSE)
@@ -17,8 +17,8 @@ def event(kind, **fields):
 
 
 def test_the_terminal_response_is_the_result():
-    merger = merged([{"type": "rate_limits"}, *EVENTS[:3], {"type": "response.novelty.delta"}, *EVENTS[3:]])
-    assert (merger.result(), merger.complete) == (RESPONSE, True)
+    aggregator = merged([{"type": "rate_limits"}, *EVENTS[:3], {"type": "response.novelty.delta"}, *EVENTS[3:]])
+    assert (aggregator.result(), aggregator.complete) == (RESPONSE, True)
 
 
 @pytest.mark.parametrize("empty", [[], None])
@@ -28,9 +28,9 @@ def test_an_empty_output_is_filled_from_the_items(empty):
 
 def test_a_failed_response_keeps_its_text():
     failed = wire.response(status="failed") | {"error": {"message": "boom"}}
-    merger = merged([*EVENTS[:5], {"type": "response.failed", "response": failed}])
-    assert merger.result()["output"][0]["content"][0]["text"] == "Hello th"
-    assert (merger.result()["error"], merger.complete) == ({"message": "boom"}, False)
+    aggregator = merged([*EVENTS[:5], {"type": "response.failed", "response": failed}])
+    assert aggregator.result()["output"][0]["content"][0]["text"] == "Hello th"
+    assert (aggregator.result()["error"], aggregator.complete) == ({"message": "boom"}, False)
 
 
 def test_an_incomplete_response_was_still_ended_by_the_provider():
@@ -53,8 +53,8 @@ def test_an_incomplete_response_was_still_ended_by_the_provider():
     ],
 )
 def test_a_resumed_stream_is_rebuilt_from_deltas(kind, item):
-    merger = merged([event(f"{kind}.delta", output_index=4, item_id="i", delta=piece) for piece in "ab"])
-    assert (merger.result()["output"], merger.complete) == ([{"id": "i"} | item], False)
+    aggregator = merged([event(f"{kind}.delta", output_index=4, item_id="i", delta=piece) for piece in "ab"])
+    assert (aggregator.result()["output"], aggregator.complete) == ([{"id": "i"} | item], False)
 
 
 def test_a_sparse_content_index_leaves_no_placeholder():
@@ -85,14 +85,14 @@ BLOCKS = wire.message_events(MESSAGE)
 
 
 def test_anthropic_with_pings_and_unknown_events():
-    merger = merged([{"type": "ping"}, *BLOCKS[:4], {"type": "novelty"}, *BLOCKS[4:]])
-    assert (merger.result(), merger.complete) == (MESSAGE, True)
+    aggregator = merged([{"type": "ping"}, *BLOCKS[:4], {"type": "novelty"}, *BLOCKS[4:]])
+    assert (aggregator.result(), aggregator.complete) == (MESSAGE, True)
 
 
 def test_tool_input_cut_mid_json_keeps_its_text():
-    merger = merged([*BLOCKS[:-6], {"type": "error", "error": {"type": "overloaded_error"}}])
-    assert merger.result()["content"][2]["input"] == '{"city":'
-    assert (merger.result()["error"], merger.complete) == ({"type": "overloaded_error"}, False)
+    aggregator = merged([*BLOCKS[:-6], {"type": "error", "error": {"type": "overloaded_error"}}])
+    assert aggregator.result()["content"][2]["input"] == '{"city":'
+    assert (aggregator.result()["error"], aggregator.complete) == ({"type": "overloaded_error"}, False)
 
 
 def test_citations_and_unknown_blocks():
@@ -134,9 +134,9 @@ def test_an_assistants_snapshot_is_positional_and_an_unknown_index_stands_alone(
 
 def test_the_shape_of_a_run():
     events = wire.run_events(content=[(1, "world"), (0, "hel"), (0, "lo")], status="completed")
-    merger = merged({"event": name, "data": data} for name, data in events)
-    result = merger.result()
-    assert (result["object"], result["status"], result["usage"], merger.complete) == (
+    aggregator = merged({"event": name, "data": data} for name, data in events)
+    result = aggregator.result()
+    assert (result["object"], result["status"], result["usage"], aggregator.complete) == (
         "thread.run",
         "completed",
         wire.USAGE,
@@ -146,6 +146,107 @@ def test_the_shape_of_a_run():
 
 
 def test_a_failed_run_is_an_error():
-    merger = merged(data for _, data in wire.run_events(status="failed"))
-    assert not merger.complete
-    assert "failed" in merger.result()["error"]["message"]
+    aggregator = merged(data for _, data in wire.run_events(status="failed"))
+    assert not aggregator.complete
+    assert "failed" in aggregator.result()["error"]["message"]
+
+
+def test_an_unfinished_snapshot_does_not_erase_the_deltas():
+    events = [data for _, data in wire.run_events(content=[(0, "Hel"), (0, "lo")], status="completed")]
+    for status in ("in_progress", "completed"):
+        late = events[2] | {"status": status, "metadata": {"a": "b"}}
+        (message,) = unstream.aggregate([*events[:-1], late, events[-1]])["messages"]
+        assert (message["content"][0]["text"]["value"], message["status"]) == ("Hello", status)
+        assert message["metadata"] == {"a": "b"}
+
+
+def test_a_late_opening_snapshot_does_not_erase_the_deltas():
+    delta = event("function_call_arguments.delta", item_id="fc_call_a", delta='{"a":1}')
+    item = wire.call_item(wire.CALLS[0])
+    result = unstream.aggregate([delta, event("output_item.added", item=item | {"arguments": ""})])
+    assert result["output"] == [item | {"arguments": '{"a":1}'}]
+
+
+def test_an_error_event_stays_in_the_result_after_a_terminal_event():
+    aggregator = merged([*EVENTS[:-1], {"type": "error", "code": "x", "message": "boom"}, EVENTS[-1]])
+    assert (aggregator.result()["error"]["message"], aggregator.complete) == ("boom", False)
+
+
+def test_text_that_the_closing_response_has_elsewhere_is_not_added_again():
+    streamed = wire.response_events(wire.response(wire.text_item("One. "), wire.text_item("Two.") | {"id": "msg_2"}))
+    whole = wire.response(wire.text_item("One. Two."))
+    assert unstream.aggregate([*streamed[:-1], streamed[-1] | {"response": whole}]) == whole
+
+
+def test_the_closing_response_has_the_last_word():
+    whole = wire.response(wire.text_item("Hello [redacted]"), RESPONSE["output"][1])
+    aggregator = merged([*EVENTS[:-1], EVENTS[-1] | {"response": whole}])
+    assert (aggregator.result(), aggregator.notes) == (whole, [])
+
+
+def test_zero_counts_in_the_closing_response_replace_nothing():
+    running = {"type": "response.in_progress", "response": RESPONSE | {"status": "in_progress", "output": []}}
+    zeroed = RESPONSE | {"usage": {"input_tokens": 0, "output_tokens": 0}}
+    assert unstream.aggregate([*EVENTS[:-1], running, EVENTS[-1] | {"response": zeroed}]) == RESPONSE
+
+
+def test_shell_output_and_speech_are_kept():
+    at = {"item_id": "s", "command_index": 0}
+    events = [
+        *(event("shell_call_output_content.delta", **at, delta={"stdout": piece}) for piece in "ab"),
+        *({"type": "response.audio.transcript.delta", "delta": piece} for piece in "cd"),
+        *({"type": "response.audio.delta", "delta": piece} for piece in ("AQ==", "Ag==")),
+    ]
+    result = unstream.aggregate(events)
+    assert (result["output"][0]["output"], result["audio"]) == (
+        [{"stdout": "ab"}],
+        {"transcript": "cd", "data": "AQI="},
+    )
+
+
+def test_broken_arguments_of_a_completed_response_are_noted():
+    whole = wire.response(wire.call_item(wire.CALLS[0]) | {"arguments": '{"city": "Por'})
+    assert ["not valid JSON" in note for note in merged(wire.response_events(whole)).notes] == [True]
+
+
+def test_an_incomplete_block_is_no_runnable_call():
+    stop = {"type": "content_block_stop", "index": 2, "incomplete": True}
+    result = unstream.aggregate([*BLOCKS[:-3], stop, *BLOCKS[-2:]])
+    left_out = {"type": "incomplete_tool_use", "tool_use_id": "call_a", "name": "weather"}
+    assert result["content"] == MESSAGE["content"][:2]
+    assert result["incomplete_content"] == [left_out | {"partial_json": '{"city": "Porto"}'}]
+
+
+def test_a_fallback_takes_the_index_of_the_block_that_it_cut_short():
+    fallback = {"type": "fallback", "to": {"model": "m-2"}}
+    events = [
+        *BLOCKS[:-3],
+        {"type": "content_block_stop", "index": 2, "incomplete": True},
+        {"type": "content_block_start", "index": 2, "content_block": fallback},
+    ]
+    aggregator = merged([*events, *BLOCKS[-2:]])
+    assert aggregator.result() == MESSAGE | {"model": "m-2", "content": [*MESSAGE["content"][:2], fallback]}
+    assert aggregator.notes == []
+
+
+def test_a_progress_hint_is_no_field_of_a_thinking_block():
+    hint = {"type": "content_block_delta", "index": 0, "delta": {"type": "thinking_delta", "estimated_tokens": 50}}
+    assert unstream.aggregate([*BLOCKS[:2], hint, *BLOCKS[2:]]) == MESSAGE
+
+
+def test_a_stop_reason_that_names_a_failure_is_an_error():
+    aggregator = merged([*BLOCKS[:-2], {"type": "message_delta", "delta": {"stop_reason": "network_error"}}])
+    assert (aggregator.complete, aggregator.error) == (False, {"message": "the finish reason was network_error"})
+
+
+def test_a_call_that_is_sent_twice_at_one_index_is_kept_once():
+    events = wire.message_events(whole := wire.message(wire.use_block(wire.CALLS[0])))
+    assert unstream.aggregate([*events[:-2], *events[1:]]) == whole
+
+
+@pytest.mark.parametrize(
+    "whole", [RESPONSE, MESSAGE | {"stop_sequence": "x"}, wire.RICH, native.converse({"text": "a"})]
+)
+def test_a_whole_response_comes_out_as_it_is(whole):
+    aggregator = merged([whole])
+    assert (aggregator.result(), aggregator.complete) == (whole, True)

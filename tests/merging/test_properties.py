@@ -2,21 +2,18 @@
 
 import json
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from openai.types.chat import ChatCompletionChunk
 
 import unstream
+from unstream._protocols import PROTOCOLS
 
-from ..support import wire
+from ..support import native, wire
 from ..support.server import sse
+from .streams import damaged_streams, merged, values
 
 words = st.text(min_size=1, max_size=12)
-values = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.text('ab{}"\\', max_size=4),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("ab"), inner, max_size=2),
-    max_leaves=6,
-)
 inputs = st.dictionaries(st.sampled_from("ab"), values, max_size=2)
 indexes = st.lists(st.integers(0, 3) | st.integers(0, 10**12), unique=True, max_size=3).map(sorted)
 
@@ -90,10 +87,10 @@ def chat_streams(draw):
 @given(chat_streams())
 def test_chat_merges_back(stream):
     whole, chunks = stream
-    merger = unstream.Aggregator()
+    aggregator = unstream.Aggregator()
     for chunk in chunks:
-        merger.add(chunk)
-    assert (merger.result(), merger.complete, merger.notes) == (whole, True, [])
+        aggregator.add(chunk)
+    assert (aggregator.result(), aggregator.complete, aggregator.notes) == (whole, True, [])
 
 
 @given(chat_streams(), st.data())
@@ -126,35 +123,62 @@ def test_responses_merge_back_from_interleaved_deltas_alone(texts, data):
     assert result["output"] == [wire.text_item(text) for text in texts]
 
 
-def nodes(value):
-    if isinstance(value, (dict, list)):
-        for key in list(value) if isinstance(value, dict) else range(len(value)):
-            yield value, key
-            yield from nodes(value[key])
-
-
-STREAMS = [
-    *(case["chunks"] for case in wire.CASES.values()),
-    *[wire.message_events(wire.message({"type": "text", "text": "Hello"}, wire.use_block(wire.CALLS[0])))] * 10,
-    *[wire.response_events(wire.response(wire.text_item("Hello"), wire.call_item(wire.CALLS[0])))] * 10,
-    *[[data for _, data in wire.run_events([wire.fragment(0, "{}", "f", "a")], content=[(0, "Hi")])]] * 10,
-]
-
-
-@given(st.sampled_from(STREAMS), st.data())
-def test_a_damaged_stream_is_refused_or_merged_but_never_crashes(chunks, data):
-    chunks = json.loads(json.dumps(chunks))
-    for _ in range(3):
-        holder, key = data.draw(st.sampled_from(list(nodes(chunks))))
-        holder[key] = data.draw(values)
-    merger = unstream.Aggregator()
+@settings(max_examples=600)
+@given(damaged_streams())
+def test_a_damaged_stream_is_refused_on_purpose_or_merged(chunks):
+    aggregator = unstream.Aggregator()
     for position, chunk in enumerate(chunks, 1):
         try:
-            merger.add(chunk)
+            aggregator.add(chunk)
         except unstream.UnstreamError as error:
-            assert str(error).startswith("chunk "), position
-        assert isinstance(json.loads(json.dumps(merger.result())), dict)
-        assert isinstance(merger.complete, bool)
+            assert str(error).startswith(f"chunk {position}: ")
+            if not isinstance(error.__cause__, unstream.UnstreamError):
+                raise
+        result = aggregator.result()
+        assert json.loads(json.dumps(result)) == result
+        assert isinstance(aggregator.complete, bool)
+    assert not [note for note in aggregator.notes if "malformed" in note]
+    for protocol in PROTOCOLS.values():  # A request or a response of any shape can be read.
+        for body in (result, *(chunk for chunk in chunks if type(chunk) is dict)):
+            protocol.output_messages(body), protocol.usage(body), protocol.cost(body), protocol.error(body)
+            protocol.input_messages(body), protocol.tools(body), protocol.settings(body), protocol.system_parts(body)
+
+
+gemini_parts = st.lists(
+    st.fixed_dictionaries({"text": words}, optional={"thought": st.just(True), "thoughtSignature": st.just("c2ln")})
+    | st.fixed_dictionaries({"functionCall": st.fixed_dictionaries({"name": st.just("f"), "args": inputs})}),
+    min_size=1,
+    max_size=4,
+)
+
+
+@given(gemini_parts)
+def test_gemini_merges_back(parts):
+    image = {"inlineData": {"mimeType": "image/png", "data": "AAAA"}}
+    whole = native.gemini(*(each for part in parts for each in (image, part)))
+    aggregator = merged(native.gemini_chunks(whole))
+    assert (aggregator.result(), aggregator.complete, aggregator.notes) == (whole, True, [])
+
+
+@given(st.lists(words | inputs, max_size=4))
+def test_converse_merges_back(contents):
+    thought = {"reasoningContent": {"reasoningText": {"text": "Let me see.", "signature": "c2ln"}}}
+    blocks = [
+        {"text": each} if isinstance(each, str) else {"toolUse": {"toolUseId": f"t{at}", "name": "f", "input": each}}
+        for at, each in enumerate(contents)
+    ]
+    whole = native.converse(*(each for block in blocks for each in (thought, block)))
+    for events in (native.converse_events(whole), native.invoked(native.converse_events(whole))):
+        aggregator = merged(events)
+        assert (aggregator.result(), aggregator.complete, aggregator.notes) == (whole, True, [])
+
+
+@given(words, words, st.lists(inputs, min_size=1, max_size=3))
+def test_ollama_merges_back(thinking, content, arguments):
+    calls = [{"function": {"name": "f", "arguments": each}} for each in arguments]
+    whole = native.ollama(thinking=thinking, content=content, tool_calls=calls)
+    aggregator = merged(native.ollama_chunks(whole))
+    assert (aggregator.result(), aggregator.complete, aggregator.notes) == (whole, True, [])
 
 
 envelopes = st.dictionaries(st.sampled_from(["id", "object", "obfuscation", "tier", "cost"]), st.sampled_from("ab"))

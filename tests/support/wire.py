@@ -6,9 +6,12 @@ from pathlib import Path
 
 HEAD = {"id": "c1", "created": 1760000000, "model": "m-1", "system_fingerprint": "fp"}
 USAGE = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
-CASES = {
-    path.stem: json.loads(path.read_text("utf-8")) for path in sorted(Path(__file__).parent.parent.glob("cases/*.json"))
-}
+_FOLDER = Path(__file__).parent.parent / "cases"
+#: The cases of chat, and those of the other protocols, by name.
+CASES, OTHER_CASES = (
+    {path.stem: json.loads(path.read_text("utf-8")) for path in sorted(_FOLDER.glob(pattern))}
+    for pattern in ("*.json", "*/*.json")
+)
 
 
 def chunk(delta=None, finish=None, index=0, **top):

@@ -57,7 +57,8 @@ class ToolCall(Slot):
         self.extend(function.get("name"), function.get("arguments"))
 
     def extend(self, name: Any, arguments: Any) -> None:
-        self.extend_name(name)
+        if name is not None:
+            self.extend_name(name)
         if arguments is not None:
             self.arguments.add(arguments)
         if self.arguments.positions is not None and not arguments:  # A call's header is on its timeline too.
@@ -110,7 +111,7 @@ class ToolCalls(Slot):
         #: The call that had the last fragment.
         self.latest: ToolCall | None = None
         #: The call that had the last fragment with each index.
-        self._by_index: dict[int, ToolCall] = {}
+        self._by_index: dict[int | None, ToolCall] = {}
         #: The same for each `id`, and for each `(id, index)`.
         self._by_id: dict[Any, ToolCall] = {}
 
@@ -125,33 +126,45 @@ class ToolCalls(Slot):
 
     def place(self, fragment: Json) -> ToolCall:
         """Merge one fragment into its call, and return that call."""
-        index, call_id, call_type = fragment.get("index"), as_id(fragment.get("id")), fragment.get("type")
-        if index is not None:
-            index = as_index(index)
-        function = fragment.get("function")
-        member, fields = "function", _NO_FIELDS if function is None else view(function or _NO_FIELDS)
-        name, arguments = fields.get("name"), fields.get("arguments")
-        # A typed fragment has all its keys, with `None` for those that were not sent.
-        usual = (index is not None) + (call_id is not None) + (call_type is not None) + (function is not None)
-        usual += (name is not None) + (arguments is not None)
-        has_other_fields = _count_given(fragment) + _count_given(fields) > usual
+        index = call_id = call_type = name = arguments = None
+        member, has_other_fields = "function", False
+        for key, value in fragment.items():
+            if value is None:
+                continue
+            if key == "index":
+                index = as_index(value)
+            elif key == "function":
+                for inner_key, inner in view(value or _NO_FIELDS).items():
+                    if inner_key == "arguments":
+                        arguments = inner
+                    elif inner_key == "name":
+                        name = inner
+                    else:
+                        has_other_fields = True
+            elif key == "id":
+                call_id = as_id(value)
+            elif key == "type":
+                call_type = as_id(value)
+            else:
+                has_other_fields = True
         if has_other_fields and not (name or arguments):
             custom = view(fragment.get("custom") or _NO_FIELDS)
             if custom.get("name") or custom.get("input"):
                 member, name, arguments = "custom", custom.get("name"), custom.get("input")
 
-        call = self._candidate(index, call_id, name)
+        holder = self._by_index.get(index)
+        call = self._candidate(index, call_id, name, holder)
         if call is None or (name and call.has_name() and self._starts_another(call, call_id, name, arguments)):
             self._state.count("tool calls")
             call = ToolCall(self._state, index, self.latest)
             self.calls.append(call)
         self.latest = call
-        if index is not None:
+        if call is not holder and index is not None:
             self._by_index[index] = call
         if call_id is not None:
             self._identify(call, call_id, index)
         if call_type is not None and call.type is None:
-            call.type = as_id(call_type) or None
+            call.type = call_type or None
         if call.member is None and (name or arguments):
             call.member = member
         call.extend(name, arguments)
@@ -169,8 +182,8 @@ class ToolCalls(Slot):
         elif call_id and call.id != call_id:
             self._state.note("a call's id changed between fragments; kept the first")
 
-    def _candidate(self, index: int | None, call_id: Any, name: Any) -> ToolCall | None:
-        """The call that a fragment continues, unless it turns out to start another."""
+    def _candidate(self, index: int | None, call_id: Any, name: Any, holder: ToolCall | None) -> ToolCall | None:
+        """The call that a fragment continues, unless it starts another. `holder` is the call that has its index."""
         if index is None:
             self._state.note("a tool-call fragment had no index; placed by its id and name")
             if call_id in self._by_id:
@@ -179,9 +192,7 @@ class ToolCalls(Slot):
                 if self.latest.previous.arguments.closing_object() is None:
                     self._state.note("a fragment fitted two open calls; given to the one touched last")
             return self.latest
-        call = self._by_id.get((call_id, index)) if call_id else None
-        if call is None:
-            call = self._by_index.get(index)
+        call = self._by_id.get((call_id, index), holder) if call_id else holder
         if call is None and not name and call_id in self._by_id:
             self._state.note("a call's index changed between fragments; followed its id")
             return self._by_id[call_id]
@@ -209,10 +220,3 @@ class ToolCalls(Slot):
 
     def value(self, assembly: Assembly) -> Any:
         return [call.entry(assembly) for call in in_order(self.calls)]
-
-
-def _count_given(fields: Json) -> int:
-    count = 0
-    for value in fields.values():
-        count += value is not None
-    return count

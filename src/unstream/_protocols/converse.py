@@ -107,10 +107,10 @@ class ConverseAccumulator(Accumulator):
                 is_nested = type(fragment) is not str and member != "citation" and is_object(fragment)
                 block.merge(view(fragment) if is_nested else delta if len(delta) == 1 else {member: fragment})
 
-    def _members(self, union: Any) -> Json:
-        members = view(union or {})
-        if _UNKNOWN_MEMBER not in members:
-            return members
+    def _members(self, members: Any) -> Json:
+        fields = view(members or {})
+        if _UNKNOWN_MEMBER not in fields:
+            return fields
         self.state.note("botocore dropped a part that its release does not know; upgrade it to record that part")
         return {}
 

@@ -1,7 +1,11 @@
-"""The chat loop skips what a chunk only repeats. That must never change the outcome."""
+"""A record remembers a route for each key, and skips what only repeats. That must never change the outcome."""
+
+import gc
+from contextlib import contextmanager, suppress
+from functools import cache
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from openai.types.chat import ChatCompletionChunk
 from openai.types.chat.chat_completion_chunk import Choice, ChoiceDelta, ChoiceDeltaToolCall
@@ -9,6 +13,7 @@ from openai.types.chat.chat_completion_chunk import Choice, ChoiceDelta, ChoiceD
 import unstream
 
 from ..support import wire
+from .streams import damaged_streams
 
 texts = st.sampled_from(["", "a", "{", "}", "{}", None])
 
@@ -35,7 +40,7 @@ choices = seldom(
     {"index": st.sampled_from([0, 0, 0, 1]), "delta": deltas},
     finish_reason=st.sampled_from(["stop", None]),
     logprobs=st.just({"content": [{"token": "a"}]}),
-    score=st.integers(0, 2),
+    score=st.sampled_from([0, 1, 1.0, True]),
 )
 chunks = seldom(
     {"choices": st.lists(choices, min_size=1, max_size=1)},
@@ -48,13 +53,57 @@ chunks = seldom(
 OPENING = wire.chunk({"tool_calls": [wire.fragment(0, "", "f", "x")]})
 
 
+@cache
+def rule_tables():
+    assert unstream.Aggregator  # This imports all the protocols.
+    return [each for each in gc.get_objects() if type(each) is dict and _is_ours(each.get("*"))]
+
+
+def _is_ours(rule):
+    return callable(rule) and str(getattr(rule, "__module__", "")).startswith("unstream.")
+
+
+@contextmanager
+def without_routes():
+    """Each rule is hidden in a function that returns no slot and is not idempotent, so it is asked every time."""
+    originals = [dict(table) for table in rule_tables()]
+    for table in rule_tables():
+        table.update({key: lambda *arguments, rule=rule: rule(*arguments) and None for key, rule in table.items()})
+    try:
+        yield
+    finally:
+        for table, original in zip(rule_tables(), originals, strict=True):
+            table.update(original)
+
+
 def outcome(stream):
-    merger = unstream.Aggregator()
+    aggregator = unstream.Aggregator()
     for chunk in stream:
-        merger.add(chunk)
-    result = merger.result()
-    result.pop("serial", None)
-    return result, merger.complete, merger.notes
+        with suppress(unstream.UnstreamError):
+            aggregator.add(chunk)
+    return repr(aggregator.result()), aggregator.complete, aggregator.notes
+
+
+def test_the_reference_does_ask_each_time():
+    asked = []
+    (table,) = [each for each in rule_tables() if "executed_tools" in each and each["tool_calls"].__name__ == "rule"]
+    concatenate = table["refusal"]
+    table["refusal"] = lambda *arguments: asked.append(arguments[2]) or concatenate(*arguments)
+    try:
+        outcome([wire.chunk({"refusal": "a"})] * 3)
+        with without_routes():
+            outcome([wire.chunk({"refusal": "b"})] * 3)
+    finally:
+        table["refusal"] = concatenate
+    assert asked == ["a", "b", "b", "b"]
+
+
+@settings(max_examples=400)
+@given(damaged_streams())
+def test_every_protocol_merges_as_without_routes(stream):
+    with without_routes():
+        expected = outcome(stream)
+    assert outcome(stream) == expected
 
 
 def typed(stream, kind=ChatCompletionChunk):
@@ -62,14 +111,15 @@ def typed(stream, kind=ChatCompletionChunk):
 
 
 def check(stream):
-    # A changing envelope and a second entry in `choices` leave nothing to skip.
-    expected = outcome(each | {"serial": n, "choices": [*each["choices"], None]} for n, each in enumerate(stream))
-    assert outcome(stream) == expected
-    assert outcome(typed(stream)) == expected
+    for each in (stream, typed(stream)):
+        with without_routes():
+            expected = outcome(each)
+        assert outcome(each) == expected
+    assert unstream.aggregate(typed(stream)) == unstream.aggregate(stream)
 
 
 @given(st.lists(chunks, max_size=10))
-def test_models_and_dicts_merge_as_if_nothing_were_skipped(rest):
+def test_chat_models_and_dicts_merge_as_without_routes(rest):
     check([OPENING, *(OPENING | chunk for chunk in rest)])
 
 
@@ -78,7 +128,7 @@ def more(index, arguments, name=None, **fields):
 
 
 @pytest.mark.parametrize(
-    "sent",
+    "fragments",
     [
         [wire.fragment(0, "", "f", "x"), more(0, "{}", "_more")],
         [wire.fragment(0, "", "f", ""), more(0, "{}", id="late")],
@@ -87,8 +137,8 @@ def more(index, arguments, name=None, **fields):
     ],
     ids=["rest of a name", "late id", "late type", "no index after a change of call"],
 )
-def test_news_beside_the_arguments_is_seen(sent):
-    check([wire.chunk({"tool_calls": [fragment]}) for fragment in sent])
+def test_what_comes_beside_the_arguments_is_seen(fragments):
+    check([wire.chunk({"tool_calls": [fragment]}) for fragment in fragments])
 
 
 @pytest.mark.parametrize("convert", [list, typed])
@@ -101,6 +151,7 @@ def test_a_number_as_content_is_text_even_if_it_is_zero(convert):
 def test_p_is_padding_only_as_a_string(convert):
     assert "p" not in unstream.aggregate(convert([OPENING, OPENING | {"p": "ab"}, OPENING | {"p": "abc"}]))
     assert unstream.aggregate(convert([OPENING, OPENING | {"p": 0.5}, OPENING | {"p": 0.25}]))["p"] == 0.25
+    assert unstream.aggregate(convert([OPENING | {"p": None}, OPENING | {"p": 0.5}]))["p"] == 0.5
 
 
 def test_a_field_that_a_subclass_adds_to_a_fragment_is_kept():

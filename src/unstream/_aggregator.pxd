@@ -1,0 +1,15 @@
+cimport cython
+from ._merge.assembly cimport Assembly
+from ._merge.state cimport MergeState
+from ._plain cimport view
+from ._protocols.accumulator cimport Accumulator
+
+cdef Py_ssize_t _CHUNKS_BETWEEN_INTERRUPTS
+
+cdef class Aggregator:
+    cdef readonly MergeState _state
+    cdef Accumulator _accumulator, _prelude
+    cdef Assembly _assembly
+    cdef Py_ssize_t _assembled_at
+    cdef object _protocol, __weakref__
+    cpdef add(self, chunk)
