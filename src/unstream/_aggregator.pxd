@@ -3,6 +3,7 @@ from ._merge.assembly cimport Assembly
 from ._merge.state cimport MergeState
 from ._plain cimport view
 from ._protocols.accumulator cimport Accumulator
+from ._protocols.envelopes cimport unwrap
 
 cdef Py_ssize_t _CHUNKS_BETWEEN_INTERRUPTS
 
@@ -13,3 +14,5 @@ cdef class Aggregator:
     cdef Py_ssize_t _assembled_at
     cdef object _protocol, __weakref__
     cpdef add(self, chunk)
+    cdef _add_unclaimed(self, dict event)
+    cpdef _assemble(self, Assembly assembly)

@@ -75,7 +75,10 @@ class Usage(Slot):
 def has_counts(value: Any) -> bool:
     """Whether plain data holds a number other than zero."""
     if type(value) is dict:
-        return any(map(has_counts, value.values()))
+        for inner in value.values():
+            if has_counts(inner):
+                return True
+        return False
     return (type(value) is int or type(value) is float) and value != 0
 
 

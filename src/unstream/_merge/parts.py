@@ -58,7 +58,7 @@ def _continues(part: Json, fragment: Json) -> bool:
         return False
     if (fragment.get("type") and fragment["type"] != part.get("type")) or fragment.get("index") != part.get("index"):
         return False
-    for key in _TEXT_KEYS:  # noqa: SIM110 (This runs for each fragment, and a generator costs more than the search.)
+    for key in _TEXT_KEYS:
         if key in part or fragment.get(key) is not None:
             return True
     return False

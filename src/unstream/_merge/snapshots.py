@@ -17,6 +17,8 @@ def restore(snapshot: Any, streamed: Any, assembly: Assembly, position: int) -> 
     """`snapshot`, with what it lacks taken from `streamed`. Both are plain, and the snapshot came at `position`."""
     if not filled(streamed):
         return snapshot
+    if streamed == snapshot:
+        return streamed  # Of two equal values, this one has the timeline.
     if type(snapshot) is dict and type(streamed) is dict:
         restored = dict(snapshot)
         for key, value in streamed.items():
@@ -26,8 +28,6 @@ def restore(snapshot: Any, streamed: Any, assembly: Assembly, position: int) -> 
         return restored
     if type(streamed) is list and _are_typed(streamed) and (not snapshot or _are_typed(snapshot)):
         return _restore_entries(snapshot or [], streamed, assembly, position)
-    if streamed == snapshot:
-        return streamed  # Of two equal texts, this one has the timeline.
     if not filled(snapshot) or snapshot == "{}":
         assembly.repair("a closing snapshot lacked something that came before; filled in", position)
         return streamed

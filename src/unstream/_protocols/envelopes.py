@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import binascii
-import json
+from typing import Any
 
-from .._errors import MAX_DEPTH, UnstreamError
+from .._errors import UnstreamError
+from .._merge.arguments import parse_object
 from .._plain import Json, is_object, view
 
 
@@ -28,10 +29,12 @@ def unwrap(chunk: Json) -> Json | None:
     return {} if event is None and name else event
 
 
-def _decode(payload: bytes | str) -> Json:
+def _decode(payload: Any) -> Json:
+    """botocore hands the payload out as bytes, and the wire has it in base64."""
     try:
-        return view(json.loads(binascii.a2b_base64(payload) if isinstance(payload, str) else payload))
-    except RecursionError:
-        raise UnstreamError(f"nested more than {MAX_DEPTH} deep") from None
+        event = parse_object(str(binascii.a2b_base64(payload) if isinstance(payload, str) else payload, "utf-8"))
     except (TypeError, ValueError):
-        raise UnstreamError("the bytes of a chunk are not a JSON object") from None
+        event = None
+    if event is None:
+        raise UnstreamError("the bytes of a chunk are not a JSON object")
+    return event

@@ -220,8 +220,8 @@ class GeminiAccumulator(Accumulator):
             return False
         if "modelVersion" not in event and any(["_" in str(key) for key in event]):  # It is a dump of the SDK's object.
             event, self._is_from_sdk = in_camel_case(plain(event)), True
-        elif not self._is_from_sdk and type(event.get("candidates")) is list:
-            self._is_from_sdk = any([type(candidate) is not dict for candidate in event["candidates"]])
+        elif type(candidates := event.get("candidates")) is list and candidates and type(candidates[0]) is not dict:
+            self._is_from_sdk = True
         self._response.merge(event)
         return True
 
@@ -253,7 +253,7 @@ _FREE_FORM = frozenset({"args", "response", "partMetadata", "parameters", "param
 
 
 def _is_gemini(event: Json) -> bool:
-    for key in _CHUNK_MARKS:  # noqa: SIM110 (This runs for each chunk, and nearly always stops at the first key.)
+    for key in _CHUNK_MARKS:
         if event.get(key) is not None:
             return True
     return False
