@@ -148,7 +148,6 @@ class Blocks(Slot):
         for table, key in tables:
             if table.get(key) is block:
                 del table[key]
-        return block
 
     def _new(self, index: int | None, kind: Any) -> Block:
         self._state.count(self._noun)
