@@ -8,8 +8,9 @@ from functools import partial
 import unstream
 from tests.support import sdks, wire
 from tests.support.server import DONE, Server, sse
-from unstream._tracing.call import Call
-from unstream._tracing.taps import tapped
+from unstream._tracing.recording import Recording
+from unstream._tracing.request import Request
+from unstream._tracing.streams import tapped
 
 from . import workloads
 from .timing import fastest, table
@@ -124,8 +125,7 @@ def finish(coroutine):
 
 
 def traced(items):
-    call = Call(unstream.Span("openai", "chat", "m", {}, True, None, 0.0), (), tuple)
-    return tapped(call, items, call.see)
+    return tapped(Recording(Request("openai", "chat", {}, streamed=True), ()), items)
 
 
 async def drain(items):

@@ -5,16 +5,28 @@ from __future__ import annotations
 import importlib
 import logging
 import sys
+import traceback
 import warnings
+from collections.abc import Callable
 from types import ModuleType
 
 logger = logging.getLogger("unstream")
 _warned: set[str] = set()
 
 
-def log_fault(what: str) -> None:
-    """Log the exception being handled."""
-    logger.warning("unstream: %s failed; the call itself is not affected", what, exc_info=True)
+def log_fault(what: str, redact: Callable[[str], str] | None = None) -> None:
+    """Log the exception being handled.
+
+    Any message may quote a credential. So the exception's own is logged only through `redact`, those of the
+    exceptions that it is chained to are left out, and log handlers are never given the exception itself.
+    """
+    kind, error, trace = sys.exc_info()
+    report = "".join(traceback.format_tb(trace))
+    if redact is None:
+        report += getattr(kind, "__name__", "")
+    else:
+        report = redact(report + "".join(traceback.format_exception_only(kind, error)).rstrip())
+    logger.warning("unstream: %s failed; the call itself is not affected\n%s", what, report)
 
 
 def warn_missing(package: str, name: str, effect: str, once: bool = True) -> None:

@@ -5,107 +5,165 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterable
 from functools import partial
+from inspect import iscoroutinefunction
 from typing import Any, TypeVar, cast
 
 import wrapt
 
 from ._diagnostics import log_fault, warn_missing
-from ._patching import Patches, override
+from ._patching import Patches, Wrapped, Wrapper, has_wrapper, override
 from ._sinks.console import ConsoleSink
 from ._span import Sink
-from ._tracing.tracer import Tracer
-from ._vendors import LITELLM, VENDORS, seams
-from ._vendors.base import UNTRACED, Hooked, MakeRequest, Vendor
-from ._vendors.litellm import requests_of
+from ._tracing.adapter import Adapter
+from ._tracing.options import Options, numbered
+from ._tracing.tracer import Tracer, is_mock
+from ._vendors import VENDORS
+from ._vendors.base import UNTRACED, Vendor
 
 T = TypeVar("T")
 Sinks = Sink | Iterable[Sink] | None
 
-_HOOKED = "_unstream"
+#: The attribute in which a tracked client has its `_Tracking`, and the label of the wrappers that trace it.
+_TRACKING = "_unstream"
 _lock = threading.RLock()
 
 
-def make_tracer(sink: Sinks, include_usage: bool, *extensions: Callable[[Any], None]) -> Tracer:
+def make_options(sink: Sinks, **options: Any) -> Options:
+    """Check the user's arguments. The keywords are the other fields of `Options`."""
     given: Any = ConsoleSink() if sink is None else sink
     sinks = list(given) if isinstance(given, Iterable) and not hasattr(given, "end") else [given]
     for each in sinks:
         if isinstance(each, type) or not (hasattr(each, "start") and hasattr(each, "end")):
             raise TypeError(f"a sink is an object with start(span) and end(span); got {each!r}")
-    return Tracer(tuple({id(each): each for each in sinks}.values()), include_usage, extensions)
+    return Options(numbered(sinks), **options)
 
 
-def track(vendor: Vendor, client: T, tracer: Tracer) -> T:
-    """Hook `client` in place. Tracking it again adds the sinks that it does not have yet."""
-    if vendor is LITELLM and callable(client) and not isinstance(client, type):
-        return cast(T, _track_function(client, tracer))
+def track(vendor: Vendor, client: T, options: Options) -> T:
+    """Hook a client in place, or return the traced twin of a function. Tracking again joins the options."""
+    if is_mock(client):
+        return client
+    if callable(client) and not isinstance(client, type) and (adapter := vendor.function_adapter(client)):
+        return cast(T, _traced_twin(vendor, client, adapter, options))
     if isinstance(client, type) or not vendor.owns(client):
         other = next((each.name for each in VENDORS if each.owns(client)), None)
         hint = f"; use track_{other}" if other else ""
         raise TypeError(f"track_{vendor.name} needs a client of {vendor.package}, got {type(client).__name__}{hint}")
     with _lock:
-        hooked: Hooked | None = vars(client).get(_HOOKED)
-        applied = hooked.tracer.extensions if hooked else ()
-        if hooked:
-            hooked.tracer = hooked.tracer.joined(tracer)
-        else:
-            hooked = Hooked(tracer)
-            if not _hook_client(vendor, client, hooked):
-                return client
-        for extension in tracer.extensions:
-            if extension not in applied:
-                extension(client)
+        (vars(client).get(_TRACKING) or _Tracking(vendor, Options({}))).apply(client, options)
     return client
 
 
-def _hook_client(vendor: Vendor, client: Any, hooked: Hooked) -> bool:
-    def hook(owner: Any, name: str, make_request: MakeRequest) -> None:
-        if _has(vendor, owner, name):
-            override(owner, name, hooked.wrapper(getattr(owner, name), make_request))
-            vars(client)[_HOOKED] = hooked
+def _traced_twin(vendor: Vendor, function: Any, adapter: Adapter, options: Options) -> Wrapped:
+    if (earlier := getattr(function, "_self_tracking", None)) is not None:
+        options = earlier.options.joined(options)
+    tracking = _Tracking(vendor, options)
+    twin = Wrapped(function, _wrapper(function, Tracer(adapter, tracking.options_in_force, on_class=False)))
+    twin._self_tracking = tracking
+    return twin
 
-    def track_copy(wrapped: Any, _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        copy = wrapped(*args, **kwargs)
+
+def _wrapper(method: Any, tracer: Tracer) -> Wrapper:
+    return tracer.trace_async if iscoroutinefunction(method) else tracer.trace
+
+
+def _method(vendor: Vendor, owner: Any, name: str) -> Any:
+    if callable(method := getattr(owner, name, None)):
+        return method
+    warn_missing(vendor.package, f"{name}() to hook", UNTRACED)
+    return None
+
+
+class _Tracking:
+    """The options of one tracked client or function, and what tracking has put on that client."""
+
+    def __init__(self, vendor: Vendor, options: Options) -> None:
+        self.options = options
+        self._vendor = vendor
+        #: The attributes that the client would not have untracked. They are bound to it, so no copy may share them.
+        self._added: set[str] = set()
+
+    def options_in_force(self) -> Options:
+        """A tracked client's hook also records for `instrument()`, so that the call makes one span."""
+        process = PROCESS.options
+        return self.options if process is None else self.options.joined(process)
+
+    def apply(self, client: Any, options: Options) -> None:
+        before = set(vars(client))
+        extensions = [extend for name, extend in options.extensions.items() if name not in self.options.extensions]
+        self.options = self.options.joined(options)
+        if _TRACKING not in before:
+            self._vendor.hook_client(client, self._hook)
+            for name in self._vendor.copy_methods:
+                override(client, name, self._track_result, _TRACKING)
+            # `copy` and `pickle` look for this method on the object itself.
+            vars(client).update({_TRACKING: self, "__reduce_ex__": partial(self._reduce, client)})
+        for extend in extensions:
+            extend(client)
+        self._added |= vars(client).keys() - before
+
+    def _hook(self, owner: Any, name: str, adapter: Adapter) -> None:
+        if method := _method(self._vendor, owner, name):
+            override(owner, name, _wrapper(method, Tracer(adapter, self.options_in_force, on_class=False)), _TRACKING)
+
+    def _track_result(self, wrapped: Any, _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return self._track_copy(wrapped(*args, **kwargs))
+
+    def _track_copy(self, copy: T) -> T:
         try:
-            track(vendor, copy, hooked.tracer)
+            track(self._vendor, copy, self.options)
         except Exception:
             log_fault("tracking a copy of the client")
         return copy
 
-    vendor.hook_client(client, hook)
-    for name in seams.COPIES:
-        if _HOOKED in vars(client) and hasattr(client.__class__, name):
-            override(client, name, track_copy)
-    return _HOOKED in vars(client)
+    def _reduce(self, client: Any, protocol: int) -> Any:
+        """What the client's class would give to `copy` or `pickle`, without anything that tracking added."""
+        make, arguments, *rest = type(client).__reduce_ex__(client, protocol)
+        if rest:
+            rest[0] = self._untracked(rest[0])
+        attributes = self._untracked(vars(client))
+        return (_CopyMaker(partial(make, *arguments), attributes, self._track_copy), (), *rest)
+
+    def _untracked(self, state: Any) -> Any:
+        if type(state) is tuple:  # The state of a class with slots is a pair of dicts.
+            return tuple(map(self._untracked, state))
+        return {key: state[key] for key in state if key not in self._added} if type(state) is dict else state
 
 
-def _track_function(function: Any, tracer: Tracer) -> Any:
-    make_request = requests_of(function, getattr(function, "__name__", ""))
-    return wrapt.FunctionWrapper(function, Hooked(tracer).wrapper(function, make_request))
+class _CopyMaker:
+    """Makes a copy of a client and tracks it. In a pickle it only makes the client, since sinks do not travel."""
 
+    def __init__(self, make: Callable[[], Any], attributes: dict[str, Any], track_copy: Callable[[Any], Any]) -> None:
+        self._make = make
+        self._attributes = attributes
+        self._track_copy = track_copy
 
-def _has(vendor: Vendor, owner: Any, name: str) -> bool:
-    if not (found := callable(getattr(owner, name, None))):
-        warn_missing(vendor.package, f"{name}() to hook", UNTRACED)
-    return found
+    def __call__(self) -> Any:
+        copy = self._make()
+        vars(copy).update(self._attributes)
+        return self._track_copy(copy)
+
+    def __reduce__(self) -> Any:
+        return partial, (self._make,)
 
 
 class _Process:
-    """The hooks on the SDKs' own classes. An SDK is hooked when the application imports it, never imported."""
+    """The hooks on the SDKs' own classes. An SDK is hooked when the application imports it, and is never imported."""
 
     def __init__(self) -> None:
+        #: `None` while the process is not instrumented.
+        self.options: Options | None = None
         self._patches = Patches()
-        self._hooked: Hooked | None = None
         self._imported: dict[str, tuple[Vendor, Any]] = {}
         self._listening = False
 
-    def start(self, tracer: Tracer) -> None:
+    def start(self, options: Options) -> None:
         with _lock:
-            if self._hooked is not None:
-                self._hooked.tracer = tracer
+            started, self.options = self.options is not None, options
+            if started:
                 return
-            self._hooked, self._patches = Hooked(tracer), Patches()
+            self._patches = Patches()
             for vendor, module in list(self._imported.values()):
-                self._hook(vendor, module)
+                self._hook_module(vendor, module)
             listening, self._listening = self._listening, True
         for vendor in () if listening else VENDORS:
             for name in vendor.modules():
@@ -113,27 +171,29 @@ class _Process:
 
     def stop(self) -> None:
         with _lock:
-            self._hooked = None
+            self.options = None
             self._patches.undo()
+
+    def _options_in_force(self) -> Options:
+        return self.options or Options({})
 
     def _on_import(self, vendor: Vendor, module: Any) -> None:
         with _lock:
             self._imported[module.__name__] = (vendor, module)
-            self._hook(vendor, module)
+            self._hook_module(vendor, module)
 
-    def _hook(self, vendor: Vendor, module: Any) -> None:
-        hooked = self._hooked
-        if hooked is None:
-            return
-
-        def hook(owner: Any, name: str, make_request: MakeRequest) -> None:
-            if _has(vendor, owner, name):
-                self._patches.wrap(owner, name, hooked.wrapper(getattr(owner, name), make_request))
-
+    def _hook_module(self, vendor: Vendor, module: Any) -> None:
         try:
-            vendor.hook_module(module, hook)
+            vendor.hook_module(module, partial(self._hook, vendor))
         except Exception:
             log_fault(f"instrumenting {module.__name__}")
+
+    def _hook(self, vendor: Vendor, owner: Any, name: str, adapter: Adapter) -> None:
+        with _lock:
+            if self.options and (method := _method(vendor, owner, name)) and not has_wrapper(method, self._patches):
+                self._patches.wrap(
+                    owner, name, _wrapper(method, Tracer(adapter, self._options_in_force, on_class=True))
+                )
 
 
 PROCESS = _Process()

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
+import operator
+import pkgutil
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +16,44 @@ import wrapt
 Wrapper = Callable[[Any, Any, tuple[Any, ...], dict[str, Any]], Any]
 
 _ABSENT = object()
+
+
+class _LikeAFunction:
+    """Copies and pickles as a function or method does. wrapt's own wrappers refuse both."""
+
+    __wrapped__: Any
+
+    def __copy__(self) -> Any:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        twin = copy.deepcopy(self.__wrapped__, memo)
+        return self if twin is self.__wrapped__ else twin
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A patched function is pickled by its name, and any other wrapper as what it wraps."""
+        if path := getattr(self, "_self_path", None):
+            return pkgutil.resolve_name, (path,)
+        return operator.getitem, ([self.__wrapped__], 0)
+
+
+class _WrappedMethod(_LikeAFunction, wrapt.BoundFunctionWrapper):  # type: ignore[type-arg,misc]
+    """What a `Wrapped` on a class becomes when it is looked up."""
+
+
+class Wrapped(_LikeAFunction, wrapt.FunctionWrapper):  # type: ignore[type-arg,misc]
+    """A function or method with a wrapper around it."""
+
+    __bound_function_wrapper__ = _WrappedMethod
+
+
+def has_wrapper(function: Any, label: object) -> bool:
+    """Whether a wrapper with this label is among those around `function`."""
+
+    def is_labelled(layer: Any) -> bool:
+        return getattr(getattr(layer, "_self_wrapper", None), "label", None) == label
+
+    return is_labelled(inspect.unwrap(function, stop=is_labelled))
 
 
 class Patches:
@@ -26,7 +67,11 @@ class Patches:
         def while_active(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             return wrapper(wrapped, instance, args, kwargs) if self.active else wrapped(*args, **kwargs)
 
-        self.put(owner, name, wrapt.FunctionWrapper(inspect.getattr_static(owner, name), while_active))
+        vars(while_active)["label"] = self
+        patched = Wrapped(inspect.getattr_static(owner, name), while_active)
+        if inspect.ismodule(owner):
+            patched._self_path = f"{owner.__name__}:{name}"
+        self.put(owner, name, patched)
 
     def put(self, owner: Any, name: str, patched: Any) -> None:
         """Set a name with no wrapper around it, for a function that nobody keeps and that runs on every chunk."""
@@ -88,9 +133,11 @@ def apply_once(install: Callable[[Patches], None]) -> Patch:
         return Patch(patches, made_here=True)
 
 
-def override(target: Any, name: str, wrapper: Wrapper, kind: type[Any] = wrapt.FunctionWrapper) -> None:
-    """Wrap one object's method. The class is asked on each call, so later patches on it still apply."""
+def override(target: Any, name: str, wrapper: Wrapper, label: str, kind: type[Wrapped] = Wrapped) -> None:
+    """Wrap one object's method, once for each label. The class is asked on each call, so later patches on it apply."""
     inherited = name not in vars(target)
+    if not inherited and has_wrapper(vars(target)[name], label):
+        return
 
     def bound(wrapped: Any, _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if inherited:
@@ -99,4 +146,5 @@ def override(target: Any, name: str, wrapper: Wrapper, kind: type[Any] = wrapt.F
                 wrapped = wrapped.__get__(target, target.__class__)
         return wrapper(wrapped, target, args, kwargs)
 
+    vars(bound)["label"] = label
     setattr(target, name, kind(getattr(target, name), bound))

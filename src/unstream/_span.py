@@ -77,7 +77,16 @@ class Span:
 
 
 class Sink(Protocol):
-    """Receives spans. An exception from either method is logged and goes no further."""
+    """Receives spans. An exception from either method is logged and goes no further.
+
+    A sink may also have two attributes that decide which calls it gets:
+
+    - `destination`, any value that says where it writes. Of two sinks with equal destinations, only the one that
+      was given later gets a call. It is read for each call. Without it, a sink is its own destination.
+    - `traces_embeddings`, which is true if it also wants openai's embedding calls.
+
+    A sink never gets the model calls that it makes itself, inside `start` or `end`.
+    """
 
     def start(self, span: Span, /) -> object:
         """Runs in the caller's context, before the request leaves."""

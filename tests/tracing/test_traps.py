@@ -10,7 +10,7 @@ import time
 import pytest
 
 import unstream
-from unstream._vendors import seams
+from unstream._vendors import stainless
 
 from ..support import sdks, wire
 from ..support.process import run_python
@@ -151,14 +151,18 @@ def test_one_failing_sink_stops_neither_the_others_nor_the_call(server, sink, fa
     assert ["Broken.start" in faults.pop(0), "Broken.end" in faults.pop(0)] == [True, True]
 
 
-@pytest.mark.parametrize(("seam", "gone"), [("REQUEST", "gone"), ("STREAM_ITERATOR", "_gone"), ("OPTIONS", ("gone",))])
+@pytest.mark.parametrize(
+    ("seam", "gone"), [("REQUEST", "gone"), ("STREAM_ITERATOR", "_gone"), ("REQUEST_OPTIONS", ("gone",))]
+)
 def test_a_missing_name_leaves_the_call_untraced_with_one_warning(server, sink, monkeypatch, seam, gone):
-    monkeypatch.setattr(seams, seam, gone)
+    monkeypatch.setattr(stainless, seam, gone)
     url = server.play(OPENAI.events(wire.TEXT)).url
     with pytest.warns(RuntimeWarning, match=r"openai \d.* has no .*gone") as warned:
         for _ in range(2):
             assert unstream.aggregate(OPENAI.create(OPENAI.track(OPENAI.client(url), sink))) == wire.TEXT
-    assert ([each.category for each in warned].count(RuntimeWarning), sink.spans) == (1, [])
+    assert [each.category for each in warned].count(RuntimeWarning) == 1
+    started = 2 if seam == "STREAM_ITERATOR" else 0  # That one shows only once the span has started.
+    assert [(span.status, span.output) for span in sink.spans] == [("abandoned", None)] * started
 
 
 @sdks.each(*sdks.GENERATED, sdks.MISTRAL)

@@ -1,87 +1,116 @@
-"""Keeps credentials out of requests, addresses and error messages."""
+"""The one step that a span passes on its way to the sinks, at its start and at its end.
+
+Credentials are found in two ways. Outside the conversation, a value goes if its name means a credential. And
+anywhere at all, a value goes if it is one of the call's own secrets.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any
 
+from .._diagnostics import log_fault
 from .._plain import Json, objects
+from .._protocols import PROTOCOLS
+from .._span import Span
+from .credential_names import Meaning, looks_like_a_key, meaning_of
+from .secrets import REDACTED, Secrets, url_without_credentials
 
-REDACTED = "[redacted]"
-
-#: What the user and the model said. It is recorded as it is.
-_CONVERSATION = frozenset({"messages", "input", "prompt", "suffix", "system", "instructions", "tool_outputs"})
-_SCHEMAS = frozenset({"parameters", "input_schema", "output_schema", "schema", "guided_json", "json_schema", "json"})
-_SCHEMA_WORDS = ("type", "properties", "$ref", "$defs", "anyOf", "oneOf", "allOf")
-
-_SECRET_NAME = re.compile(
-    r"authori[sz]ation|authentication|secret|passw|credential|cookie|connection_?string|api_?key|access_?key"
-    r"|(?:^|_)(?:auth|bearer|jwt)$|headers$|(?<!cache)_key$|(?<!bos_)(?<!eos_)(?<!pad_)(?<!stop_)token$|^extra_query$"
-)
-_ADDRESS_NAME = re.compile(r"(?:url|uri|endpoint|base)$")
-_USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
-_IN_MESSAGE = re.compile(
-    r"(?<=[Bb]earer )[\w.~+/=-]{8,}|(?<=Illegal header value ).*"
-    r"|(?<=[?&])[\w-]*(?:key|token|secret|sig|signature|password)=[^&\s'\"]+"
-)
+#: The keywords under which a JSON schema lists names of its own choice, and those that mark a schema.
+_SCHEMA_MAPS = frozenset({"properties", "patternProperties", "$defs", "definitions"})
+_SCHEMA_KEYWORDS = frozenset({"type", "$ref", "anyOf", "oneOf", "allOf", "enum", "const", "description", "default"})
+_REDACTABLE = (str, dict, list, tuple)
 
 
-def redact_request(request: Json) -> Json:
-    """Blank out, in place, the credentials in a plain request."""
-    for key, value in request.items():
-        if key not in _CONVERSATION:
-            request[key] = _redacted(key, value)
-    for item in objects(request.get("input")):
-        redact_tools(item)
-    return request
+def redact_started(span: Span, secrets: Secrets) -> None:
+    """If this raises, no sink gets the span."""
+    redact_request(span.input, span.protocol, secrets)
+    if span.backend_arguments:
+        span.backend_arguments = {
+            backend: {name: _by_name(None, value, secrets) for name, value in arguments.items()}
+            for backend, arguments in span.backend_arguments.items()
+        }
+    _redact_known(span, secrets)
 
 
-def redact_tools(holder: Json) -> None:
-    """The same for tool definitions elsewhere: a response repeats them, and an input item may load more."""
-    if holder.get("tools"):
-        holder["tools"] = _redacted("tools", holder["tools"])
+def redact_ended(span: Span, secrets: Secrets) -> None:
+    """This never raises. If it fails, the span goes out without its content."""
+    try:
+        if span.output:
+            protocol = PROTOCOLS[span.protocol]
+            _redact_names(span.output, protocol.output_keys, protocol.tool_keys, secrets)
+            if span.output.get("error"):
+                span.output["error"] = _redact_error(span.output["error"], secrets)
+        if span.status_message is not None:
+            span.status_message = secrets.redact_message(span.status_message)
+        if span.notes:
+            span.notes = _redact_error(span.notes, secrets)
+        _redact_known(span, secrets)
+    except Exception:
+        span.input, span.backend_arguments = {}, {}
+        span.output = span.usage = span.model = span.request_id = None
+        span.status_message = span.status_message and REDACTED
+        span.notes = ["the content was left out, because redacting it failed"]
+        log_fault("redacting the span")
 
 
-def _redacted(key: Any, value: Any) -> Any:
-    if not value or not isinstance(value, (str, dict, list)):
+def redact_request(request: Json, protocol_name: str, secrets: Secrets) -> None:
+    """Blank out, in place, what has a credential's name in a plain request, and add it to `secrets`."""
+    protocol = PROTOCOLS[protocol_name]
+    _redact_names(request, protocol.input_keys, protocol.tool_keys, secrets)
+
+
+def _redact_known(span: Span, secrets: Secrets) -> None:
+    fields = [span.input, span.output, span.usage, span.model, span.request_id, span.base_url]
+    span.input, span.output, span.usage, span.model, span.request_id, span.base_url = secrets.redact_data(fields)
+    if span.backend_arguments:
+        span.backend_arguments = secrets.redact_data(span.backend_arguments)
+
+
+def _redact_error(error: Any, secrets: Secrets) -> Any:
+    if type(error) is dict:
+        return {_redact_error(key, secrets): _redact_error(value, secrets) for key, value in error.items()}
+    if type(error) is list:
+        return [_redact_error(item, secrets) for item in error]
+    return secrets.redact_message(error) if isinstance(error, str) else error
+
+
+def _redact_names(body: Json, conversation: tuple[str, ...], tool_keys: tuple[str, ...], secrets: Secrets) -> None:
+    for key, value in body.items():
+        if key not in conversation:
+            if value and isinstance(value, _REDACTABLE):
+                body[key] = _by_name(key, value, secrets)
+            continue
+        for item in objects(value):  # An item of the conversation may load more tools, with their credentials.
+            for tool_key in tool_keys:
+                if tool_key in item:
+                    item[tool_key] = _by_name(tool_key, item[tool_key], secrets)
+
+
+def _by_name(name: Any, value: Any, secrets: Secrets) -> Any:
+    """A copy of `value`, which is found under `name`, without what its names mark as credentials."""
+    if not value or not isinstance(value, _REDACTABLE):
         return value
-    kind = _kind_of(key)
-    if kind == "secret":
-        return REDACTED
+    meaning = meaning_of(name)
+    if meaning is not Meaning.ORDINARY:
+        if meaning is Meaning.HEADERS and isinstance(value, dict):
+            secrets.add_headers(value)
+            return REDACTED
+        if meaning is Meaning.CREDENTIAL or (isinstance(value, str) and looks_like_a_key(value)):
+            secrets.add(value)
+            return REDACTED
     if isinstance(value, str):
-        return public_url(value) if kind == "address" else value
-    if isinstance(value, list):
-        return [_redacted(key, item) for item in value]
-    if key in _SCHEMAS and any(word in value for word in _SCHEMA_WORDS):
+        if "://" not in value[:24] or " " in value:
+            return value
+        secrets.add_url(value)
+        return url_without_credentials(value)
+    if not isinstance(value, dict):
+        return [_by_name(name, item, secrets) for item in value]
+    if name in _SCHEMA_MAPS and all(map(_is_schema, value.values())):
         return value
-    return {name: _redacted(name, item) for name, item in value.items()}
+    return {key: _by_name(key, item, secrets) for key, item in value.items()}
 
 
-@lru_cache(maxsize=1024)
-def _kind_of(key: Any) -> str | None:
-    name = str(key).lower().replace("-", "_")
-    return "secret" if _SECRET_NAME.search(name) else "address" if _ADDRESS_NAME.search(name) else None
-
-
-def public_url(url: str) -> str:
-    """`url` without user, password and query."""
-    return _USERINFO.sub("", url).partition("?")[0]
-
-
-def redact_message(message: str, known: Iterable[Any]) -> str:
-    """An error message without the call's own keys, or anything else that looks like one."""
-    for secret in known:
-        if isinstance(secret, str) and len(secret := secret.strip().removeprefix("Bearer ")) >= 8:
-            message = message.replace(secret, REDACTED)
-    return _IN_MESSAGE.sub(REDACTED, _USERINFO.sub("", message))
-
-
-def secrets_in(settings: Any) -> list[Any]:
-    """The values with a credential's name in a mapping of headers or arguments, and in its headers."""
-    found = []
-    for key, value in settings.items() if hasattr(settings, "items") else ():
-        if _kind_of(key) == "secret":
-            found += secrets_in(value) or [value]
-    return found
+def _is_schema(value: Any) -> bool:
+    if type(value) is dict:
+        return not value or not _SCHEMA_KEYWORDS.isdisjoint(value) or not _SCHEMA_MAPS.isdisjoint(value)
+    return type(value) is bool

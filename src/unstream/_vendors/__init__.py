@@ -10,7 +10,7 @@ _RESPONSES = {"POST (.*/)?responses|GET (.*/)?responses/[^/]+": "responses"}
 _ASSISTANTS = {"POST (.*/)?threads/([^/]+/)?runs(/[^/]+/submit_tool_outputs)?": "assistants"}
 _EMBEDDINGS = {"POST (.*/)?embeddings": "embeddings"}
 
-OPENAI = Stainless("openai", "openai", _CHAT | _RESPONSES | _ASSISTANTS | _EMBEDDINGS, takes_stream_options=True)
+OPENAI = Stainless("openai", "openai", _CHAT | _RESPONSES | _ASSISTANTS | _EMBEDDINGS)
 GROQ = Stainless("groq", "groq", _CHAT)
 CEREBRAS = Stainless("cerebras", "cerebras.cloud.sdk", _CHAT)
 ANTHROPIC = Stainless("anthropic", "anthropic", {"POST (.*/)?v1/messages": "anthropic"})

@@ -1,22 +1,23 @@
-"""litellm: functions, or a Router's methods, and the streams that they return."""
+"""litellm: its functions, and a Router's methods of the same names."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+import sys
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
-from .._plain import Json, view
-from .._span import Sink
-from .._tracing.call import Call
-from .._tracing.redact import public_url, secrets_in
-from .._tracing.taps import Hide
-from .._tracing.tracer import Request
-from .base import Hook, MakeRequest, Vendor, asking_for_usage
-from .carrier import CARRIER, unpack
-from .litellm_stream import TracedStream
+from .._plain import Json, plain, view
+from .._tracing.adapter import Adapter, Invocation
+from .._tracing.filters import Hide
+from .._tracing.recording import Recording
+from .._tracing.request import Request
+from .._tracing.secrets import Secrets, public_url
+from .base import Hook, Vendor, asking_for_usage, text_values
+from .carrier import unload
+from .litellm_source import see_origin
+from .litellm_stream import traced_stream
 
 FUNCTIONS = {
     "completion": "chat",
@@ -43,74 +44,119 @@ RECORDED = frozenset({
 
 
 class LiteLLM(Vendor):
+    """Its client is the module itself, a Router or a single function."""
+
     name = package = "litellm"
 
     def hook_client(self, client: Any, hook: Hook) -> None:
-        for name in FUNCTIONS:
+        for name, protocol in FUNCTIONS.items():
             if (function := getattr(client, name, None)) is not None:
-                hook(client, name, requests_of(function, name))
-
-    def modules(self) -> Iterable[str]:
-        return [self.package]
+                hook(client, name, _FunctionAdapter(function, protocol))
 
     def hook_module(self, module: Any, hook: Hook) -> None:
         self.hook_client(module, hook)
 
-
-def requests_of(function: Callable[..., Any], name: str) -> MakeRequest:
-    positional: list[str] = []
-    with suppress(TypeError, ValueError):
-        parameters = inspect.signature(function).parameters.values()
-        positional = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
-    return partial(_Request, FUNCTIONS.get(name, "chat"), positional or ["model", "messages"])
+    def function_adapter(self, function: Callable[..., Any]) -> Adapter:
+        return _FunctionAdapter(function, FUNCTIONS.get(getattr(function, "__name__", ""), "chat"))
 
 
-class _Request(Request):
-    provider = "litellm"
+class _FunctionAdapter(Adapter):
+    """Reads the calls of one function."""
 
-    def __init__(self, protocol: str, positional: list[str], args: tuple[Any, ...], kwargs: Json, _: Any) -> None:
-        super().__init__(args, kwargs)
-        self.context = unpack(kwargs.pop(CARRIER, None))
-        self.protocol = protocol
-        self._named = dict(zip(positional, args, strict=False)) | kwargs
-        self._hide: Hide = None
+    def __init__(self, function: Callable[..., Any], protocol: str) -> None:
+        self._protocol = protocol
+        positional: list[str] = []
+        with suppress(TypeError, ValueError):
+            parameters = inspect.signature(function).parameters.values()
+            positional = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+        self._positional = positional or ["model", "messages"]
 
-    def prepare(self, sinks: Sequence[Sink], include_usage: bool) -> Sequence[Sink]:
-        self.streamed = bool(self._named.get("stream"))
-        if base_url := self._named.get("api_base") or self._named.get("base_url"):
-            self.base_url = public_url(str(base_url))
-        if sinks and include_usage and self.streamed and self.protocol != "responses":
-            if stream_options := asking_for_usage(self._named):
-                self.kwargs["stream_options"] = self._named["stream_options"] = stream_options
-                self._hide = _is_usage_alone
-        return sinks
+    def _arguments(self, call: Invocation) -> Json:
+        return dict(zip(self._positional, call.args, strict=False)) | call.kwargs
 
-    def body(self) -> Json:
-        body = {key: value for key, value in self._named.items() if key in RECORDED}
-        if isinstance(metadata := self._named.get("metadata"), dict):  # a Router nests whole deployments in it
+    def describe(self, call: Invocation) -> Request:
+        backend_arguments = unload(call.kwargs)
+        arguments = self._arguments(call)
+        body = {key: value for key, value in arguments.items() if key in RECORDED}
+        if isinstance(metadata := arguments.get("metadata"), dict):  # A Router nests whole deployments in it.
             body["metadata"] = {key: value for key, value in metadata.items() if isinstance(value, (str, int, float))}
-        return body
+        base_url = arguments.get("api_base") or arguments.get("base_url")
+        return Request(
+            LiteLLM.name,
+            self._protocol,
+            body,
+            streamed=bool(arguments.get("stream")),
+            base_url=public_url(str(base_url)) if base_url else None,
+            platform=_platform_asked_for(arguments),
+            deployment=text_values(
+                aws_region=arguments.get("aws_region_name"),
+                region=arguments.get("vertex_location"),
+                project_id=arguments.get("vertex_project"),
+            ),
+            backend_arguments=backend_arguments,
+            secrets=_secrets_of(arguments, call.target),
+            relays=True,
+            may_be_relayed=True,
+        )
 
-    def secrets(self) -> Callable[[], Iterable[Any]]:
-        return partial(secrets_in, self._named)
+    def prepare(self, call: Invocation, recording: Recording) -> None:
+        if recording.span.streamed and self._protocol != "responses" and call.options().include_usage:
+            if stream_options := asking_for_usage(self._arguments(call)):
+                call.kwargs["stream_options"] = stream_options
+                recording.span.input["stream_options"] = plain(stream_options)
+                recording.chunk_filter = Hide(_is_usage_alone)
 
-    def adopt(self, call: Call, result: Any) -> Any:
-        if inspect.isawaitable(result):
-            return self._adopt_later(call, result)
-        call.expect(stream=hasattr(result, "__next__") or hasattr(result, "__anext__"))
-        if call.span.streamed:
-            return TracedStream(call, result, self._hide)
-        call.see_reply(result)
-        call.drained()
+    def attach(self, call: Invocation, recording: Recording, result: Any) -> Any:
+        if inspect.isawaitable(result):  # A plain function returns this when it is given `acompletion=True`.
+            attaching = self._attach_later(call, recording, result)
+            recording.watch(attaching)
+            return attaching
+        see_origin(recording, result)
+        # litellm also decides by other settings than `stream`, so only the result tells.
+        recording.span.streamed = hasattr(result, "__next__") or hasattr(result, "__anext__")
+        if recording.span.streamed:
+            return traced_stream(recording, result)
+        recording.replied(result)
         return result
 
-    async def _adopt_later(self, call: Call, pending: Any) -> Any:
+    async def _attach_later(self, call: Invocation, recording: Recording, pending: Any) -> Any:
         try:
             result = await pending
         except BaseException as error:
-            call.raised(error)
+            recording.raised(error)
             raise
-        return self.adopt(call, result)
+        return self.attach(call, recording, result)
+
+    def failed(self, call: Invocation, recording: Recording, error: BaseException) -> None:
+        see_origin(recording, error)
+
+
+def _platform_asked_for(arguments: Json) -> str | None:
+    """The provider that the arguments name. litellm's own lookup is not used, as it can print and use the network."""
+    if isinstance(provider := arguments.get("custom_llm_provider"), str):
+        return provider
+    prefix, slash, _ = str(arguments.get("model")).partition("/")
+    return prefix if slash and prefix in getattr(sys.modules.get("litellm"), "provider_list", ()) else None
+
+
+def _secrets_of(arguments: Json, router: Any) -> Secrets:
+    """litellm takes a key from the arguments, a client among them, a Router, its own globals or the environment."""
+    secrets = Secrets()
+    secrets.add_environment()
+    deployments = [*(getattr(router, "model_list", None) or ()), *(arguments.get("model_list") or ())]
+    places = [arguments, getattr(router, "default_litellm_params", None), *(arguments.get("fallbacks") or ())]
+    places += [deployment.get("litellm_params") for deployment in deployments]
+    places += [getattr(holder, "__dict__", None) for holder in (arguments.get("client"), sys.modules.get("litellm"))]
+    for settings in places:
+        if isinstance(settings, dict):
+            secrets.add_settings(settings)
+            if url := settings.get("api_base") or settings.get("base_url"):
+                secrets.add_url(str(url))
+            if isinstance(extra_body := settings.get("extra_body"), dict):
+                secrets.add_settings(extra_body)
+    for session in ("client_session", "aclient_session"):
+        secrets.add_headers(getattr(getattr(sys.modules.get("litellm"), session, None), "headers", None))
+    return secrets
 
 
 def _is_usage_alone(chunk: Any) -> bool:

@@ -1,116 +1,163 @@
-"""litellm's streams, which rewrite what the provider sent before anyone can see it."""
+"""The stand-in for a litellm stream, which works in `__next__` and `__anext__` and so cannot be tapped in place."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from functools import partial
-from types import AsyncGeneratorType, GeneratorType
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any
 
-import wrapt
+from .._patching import Wrapped
+from .._plain import Json
+from .._tracing.recording import Recording
+from .._tracing.stand_in import StandIn
+from .._tracing.streams import tapped
+from .._tracing.tracer import Sending
+from .litellm_source import Evidence, provider_stream, router_variables, see_origin
 
-from .._plain import Json, objects, plain
-from .._tracing.call import Call
-from .._tracing.taps import Hide, next_async, tap, tap_stream
-from . import seams
+_PROTOCOL_NAMES = ("__iter__", "__next__", "__aiter__", "__anext__", "__enter__", "__exit__", "__aenter__", "__aexit__")
 
 
-class TracedStream(wrapt.ObjectProxy):  # type: ignore[type-arg]
-    """A proxy, because these streams do their work in `__next__` and `__anext__` and cannot be tapped in place."""
+def traced_stream(recording: Recording, stream: Any) -> Any:
+    """What the application gets in place of `stream`. It has exactly the protocols that `stream` has."""
+    names = frozenset(name for name in _PROTOCOL_NAMES if hasattr(type(stream), name))
+    traced = _class_with(names)(recording, stream)
+    recording.watch(traced)
+    return traced
 
-    def __init__(self, call: Call, stream: Any, hide: Hide) -> None:
-        super().__init__(stream)
-        self._self_reading = (call, stream, call.see, hide)
-        self._self_chunks = tap(*self._self_reading)
-        call.watch(self)
-        source = _provider_stream(stream)
-        # A generator is litellm's own making, as for `mock_response`: there is no provider to compare with.
-        if not isinstance(getattr(source, seams.LITELLM_INNER, None), (GeneratorType, AsyncGeneratorType)):
-            call.at_end.append(partial(_correct, call, source, _listen_to_sdk(call, source)))
 
-    def __iter__(self) -> TracedStream:
-        return self
+class _Reader:
+    """Reads from litellm's stream, and looks behind it after each read."""
 
-    def __next__(self) -> Any:
-        chunks = self._self_chunks
-        return next(chunks if chunks.gi_frame is not None else self.__wrapped__)  # type: ignore[attr-defined]
+    def __init__(self, recording: Recording, stream: Any) -> None:
+        self._recording = recording
+        self._stream = stream
+        self._is_routed = router_variables(stream) is not None
+        self._follow(provider_stream(stream))
 
-    def __aiter__(self) -> TracedStream:
-        return self
+    def _follow(self, source: Any) -> None:
+        self._source = source
+        self._evidence = Evidence(self._recording, source)
+        self._recording.correct = self._evidence.correct
 
-    __anext__ = next_async
+    def read(self) -> Any:
+        chunk = None
+        try:
+            with self._relaying():
+                chunk = next(self._stream)
+            return chunk
+        finally:
+            self._look(chunk)
 
-    def __repr__(self) -> str:
-        return repr(self.__wrapped__)
+    async def __anext__(self) -> Any:
+        chunk = None
+        try:
+            with self._relaying():
+                chunk = await self._stream.__anext__()
+            return chunk
+        finally:
+            self._look(chunk)
+
+    def _relaying(self) -> AbstractContextManager[None]:
+        """A Router calls its fallback during a read, and that is part of the call being recorded."""
+        return Sending(None, self._recording.sinks) if self._is_routed else nullcontext()
+
+    def _look(self, chunk: Any) -> None:
+        recording = self._recording
+        if recording.ended:
+            return
+        try:
+            if self._is_routed and chunk is not None and (source := provider_stream(self._stream)) is not self._source:
+                self._follow(source)
+                self._evidence.take_envelope(chunk)
+                see_origin(recording, source)
+                recording.note("a deployment failed in mid-stream, and the Router's fallback answered")
+            self._evidence.update(self._source)
+        except Exception as error:
+            recording.fault("reading litellm's stream", error)
+
+
+class _TracedStream(StandIn):
+    """What every stand-in has. Its own attributes are in slots, and all others are those of the stream."""
+
+    __slots__ = ("_async_chunks", "_chunks", "_original", "_recording")
+    _recording: Recording
+    _chunks: Iterator[Any]
+    _async_chunks: Any
+
+    def __init__(self, recording: Recording, stream: Any) -> None:
+        reader = _Reader(recording, stream)
+        self._original = stream
+        self._recording = recording
+        self._chunks = tapped(recording, iter(reader.read, object()))
+        self._async_chunks = tapped(recording, reader)
+
+    @property
+    def __dict__(self) -> Any:  # type: ignore[override]
+        return vars(self._original)
 
     def __getattr__(self, name: str) -> Any:
-        member = getattr(self.__wrapped__, name)
+        member = getattr(self._original, name)
         if name not in ("close", "aclose"):
             return member
 
         def close(wrapped: Any, _: Any, args: tuple[Any, ...], kwargs: Json) -> Any:
-            self._self_reading[0].closed()
+            self._recording.closed()
             return wrapped(*args, **kwargs)
 
-        return wrapt.FunctionWrapper(member, close)
+        return Wrapped(member, close)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _TracedStream.__slots__:
+            object.__setattr__(self, name, value)
+        else:
+            setattr(self._original, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        delattr(self._original, name)
+
+    def __dir__(self) -> list[str]:
+        return dir(self._original)
 
 
-def _provider_stream(stream: Any) -> Any:
-    """The litellm stream that reads from the provider, inside those of a Router or a text completion."""
-    own = getattr(stream, "__dict__", {})
-    for name in seams.LITELLM_ROUTER_GENERATORS:
-        if frame := getattr(own.get(name), "gi_frame", None) or getattr(own.get(name), "ag_frame", None):
-            return _provider_stream(frame.f_locals.get(seams.LITELLM_ROUTER_INNER))
-    if seams.LITELLM_FINISHED in own:
-        return stream
-    return _provider_stream(own[seams.LITELLM_INNER]) if seams.LITELLM_INNER in own else None
+class _Protocols(_TracedStream):
+    """The special methods, of which a stand-in gets those that its stream has."""
+
+    def __iter__(self) -> Any:
+        iter(self._original)
+        return self
+
+    def __next__(self) -> Any:
+        for chunk in self._chunks:
+            return chunk
+        if self._recording.span.error is None:
+            raise StopIteration
+        return next(self._original)  # The tap stops at an exception, but litellm's stream can be read on.
+
+    def __aiter__(self) -> Any:
+        self._original.__aiter__()
+        return self
+
+    def __anext__(self) -> Any:
+        return self._async_chunks.__anext__()
+
+    def __enter__(self) -> Any:
+        self._original.__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> Any:
+        self._recording.closed()
+        return self._original.__exit__(*exception)
+
+    async def __aenter__(self) -> Any:
+        await self._original.__aenter__()
+        return self
+
+    async def __aexit__(self, *exception: object) -> Any:
+        self._recording.closed()
+        return await self._original.__aexit__(*exception)
 
 
-def _listen_to_sdk(call: Call, source: Any) -> Call | None:
-    """Where litellm reads through an openai client, a recording of the provider's own chunks, for no sink."""
-    inner = getattr(source, seams.LITELLM_INNER, None)
-    if not (hasattr(inner, "response") and hasattr(inner, seams.STREAM_ITERATOR)):
-        return None
-    if getattr(source, seams.LITELLM_CHUNKS, True):  # a Router has read ahead, so the recording would lack the start
-        return None
-    original = Call(replace(call.span, notes=[], context={}), (), tuple)
-    tap_stream(original, inner, seams.STREAM_ITERATOR)
-    return original
-
-
-def _correct(call: Call, source: Any, original: Call | None, output: Json) -> None:
-    """litellm makes up a finish reason and token counts where none came, and holds real ones back."""
-    choices, sent = objects(output.get("choices")), None
-    if original is not None:
-        original.closed()
-        _restore(choices, sent := original.span.output or {})
-    if not (choices and getattr(source, seams.LITELLM_FINISHED, False)):
-        return
-    reports = [usage for chunk in getattr(source, seams.LITELLM_CHUNKS, ()) if (usage := getattr(chunk, "usage", None))]
-    if sent is not None:
-        reported = sent.get("usage")
-    else:  # some providers report in parts, which litellm adds up at the end
-        reported = reports and ((getattr(source, seams.LITELLM_HIDDEN, None) or {}).get("usage") or reports[-1])
-    if reported and not output.get("usage"):
-        output["usage"] = plain(reported)
-    elif not reported and output.get("usage"):
-        call.span.notes.append("the provider reported no usage; the token counts are litellm's estimate")
-    finished = any(getattr(source, name, True) for name in seams.LITELLM_FINISH_REASONS)
-    if not finished:
-        for choice in choices:
-            choice["finish_reason"] = None
-        call.span.notes.append("the provider sent no finish reason; the one that litellm made up was left out")
-    call.complete = finished if original is None else original.span.status == "ok"
-
-
-def _restore(choices: list[Json], original: Json) -> None:
-    """Put back what litellm drops from a stream: refusals, their logprobs and each choice's own finish reason."""
-    sent = {choice["index"]: choice for choice in objects(original.get("choices"))}
-    for choice in choices:
-        own = sent.get(choice["index"], {})
-        if own.get("finish_reason") and (len(sent) > 1 or not choice["finish_reason"]):
-            choice["finish_reason"] = own["finish_reason"]
-        if own.get("logprobs"):
-            choice["logprobs"] = own["logprobs"]
-        if "message" in choice and own.get("message", {}).get("refusal"):
-            choice["message"]["refusal"] = own["message"]["refusal"]
+@cache
+def _class_with(names: frozenset[str]) -> Any:
+    return type("TracedStream", (_TracedStream,), {name: vars(_Protocols)[name] for name in names} | {"__slots__": ()})

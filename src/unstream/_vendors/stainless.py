@@ -1,176 +1,280 @@
-"""openai, groq, cerebras and anthropic: every call passes through the client's `request`."""
+"""openai, groq, cerebras and anthropic, which share one generated client. Every call passes through its `request`."""
 
 from __future__ import annotations
 
+import inspect
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from .._diagnostics import warn_missing
-from .._plain import Json, Unread, is_object, view
+from .._plain import Json, has_unread, is_object, plain, view
 from .._protocols.embeddings import summarise_embeddings
-from .._span import Sink
-from .._tracing.call import Call
-from .._tracing.redact import public_url, redact_request, secrets_in
-from .._tracing.taps import BodyTap, Hide, hook_close
-from .._tracing.tracer import Request
-from . import seams
-from .base import UNTRACED, Hook, Vendor, asking_for_usage, tap_or_give_up
-from .carrier import CARRIER, unpack
+from .._tracing.adapter import Adapter, Invocation
+from .._tracing.body import see_body
+from .._tracing.filters import Hide
+from .._tracing.http import ResponseTap, see_http_request, see_response_headers
+from .._tracing.recording import Recording
+from .._tracing.redact import redact_request
+from .._tracing.request import Request
+from .._tracing.secrets import Secrets, public_url
+from .._tracing.tracer import current_recording
+from .base import UNTRACED, Hook, Vendor, asking_for_usage, tap_http_stream, text_values
+from .carrier import CARRIER, unload
+
+# The private names that may be missing without an exception to say so. The others are read where they are needed.
+REQUEST = "request"  # It is called as request(cast_to, options, stream=, stream_cls=).
+REQUEST_OPTIONS = ("method", "url", "headers", "params", "json_data", "extra_json", "post_parser")
+STREAM_ITERATOR = "_iterator"
+
+_RAW_RESPONSE_HEADER = "X-Stainless-Raw-Response"
+#: A word in the name of a client class, and the platform that such a client calls.
+_PLATFORMS = {
+    "Azure": "azure",
+    "Foundry": "azure_ai",
+    "Bedrock": "bedrock",
+    "Vertex": "vertex_ai",
+}
 
 
 class Stainless(Vendor):
-    """`routes` maps a pattern for the end of `METHOD url` to a protocol; the first match counts."""
+    """`routes` maps a pattern for `METHOD url` to a protocol, and the first match counts."""
 
-    def __init__(self, name: str, package: str, routes: Mapping[str, str], takes_stream_options: bool = False) -> None:
+    copy_methods = ("copy", "with_options")
+
+    def __init__(self, name: str, package: str, routes: Mapping[str, str]) -> None:
         self.name = name
         self.package = package
-        self.takes_stream_options = takes_stream_options
-        self._routes = [(re.compile(pattern), protocol) for pattern, protocol in routes.items()]
-        self._address: tuple[Any, str] = (None, "")
-
-    def address(self, base_url: Any) -> str:
-        latest = self._address
-        if latest[0] is not base_url:
-            latest = self._address = (base_url, public_url(str(base_url)))
-        return latest[1]
-
-    def protocol(self, method: str, url: str) -> str | None:
-        line = f"{method.upper()} {url.partition('?')[0]}"
-        for pattern, protocol in self._routes:
-            if pattern.fullmatch(line):
-                return protocol
-        return None
+        self._adapter = _RequestAdapter(name, package, routes)
 
     def hook_client(self, client: Any, hook: Hook) -> None:
-        hook(client, seams.REQUEST, partial(_Request, self))
-
-    def modules(self) -> Iterable[str]:
-        return [self.package]
+        hook(client, REQUEST, self._adapter)
+        hook(client, "_process_response", _RESPONSE_OBSERVER)
 
     def hook_module(self, module: Any, hook: Hook) -> None:
-        for name in seams.CLIENT_CLASSES:
-            self.hook_client(getattr(getattr(module, seams.CLIENT_MODULE, None), name, None), hook)
+        base_module = getattr(module, "_base_client", None)
+        bases = [getattr(base_module, name, None) for name in ("SyncAPIClient", "AsyncAPIClient")]
+        for base in bases:
+            self.hook_client(base, hook)
+        if all(hasattr(base, REQUEST) for base in bases):
+            hook(module._models.FinalRequestOptions, "construct", _BypassGuard(bases, hook, self._adapter))
 
 
-class _Request(Request):
-    def __init__(self, vendor: Stainless, args: tuple[Any, ...], kwargs: dict[str, Any], client: Any) -> None:
-        super().__init__(args, kwargs)
-        self.provider = vendor.name
-        self._vendor = vendor
-        self._client = client
-        self._options: Any = args[1] if len(args) > 1 else kwargs.get("options")
-        self._hide: Hide = None
+class _RequestAdapter(Adapter):
+    """Reads the calls of `request`."""
 
-    def prepare(self, sinks: Sequence[Sink], include_usage: bool) -> Sequence[Sink]:
-        options = self._options
-        if missing := [name for name in seams.OPTIONS if not hasattr(options, name)]:
-            warn_missing(self._vendor.package, f"request option {missing[0]}", UNTRACED)
-            return ()
-        headers = options.headers or {}
-        if CARRIER in headers:
-            self.context = unpack(headers[CARRIER])
-            options.headers = {name: value for name, value in headers.items() if name != CARRIER}
-        self.streamed = bool(self.kwargs.get("stream"))
-        protocol = self._vendor.protocol(options.method, str(options.url)) if sinks else None
-        if protocol is None or (options.method == "get" and not self.streamed):
-            return ()
-        self.protocol = protocol
-        if protocol == "embeddings":
-            sinks = [sink for sink in sinks if getattr(sink, "traces_embeddings", False)]
-        self.base_url = self._vendor.address(self._client.base_url)
-        if getattr(self._client, seams.OWN_TRACER, None) is not None and getattr(options, "span_name", None):
-            given = getattr(self._client, seams.OWN_TRACER_SETTINGS).get("tracer_provider")
-            self.sdk_tracer_provider = given or sys.modules["opentelemetry.trace"].get_tracer_provider()
-        # The extra chunk cannot be hidden from an application that may read the raw lines.
-        if include_usage and self.streamed and headers.get(seams.RAW_RESPONSE_HEADER) != "stream":
-            self._ask_for_usage()
-        return sinks
+    def __init__(self, provider: str, package: str, routes: Mapping[str, str]) -> None:
+        self._provider = provider
+        self._package = package
+        self._routes = [(re.compile(pattern), protocol) for pattern, protocol in routes.items()]
+        self._protocol_of = lru_cache(maxsize=64)(self._match_route)
 
-    def _ask_for_usage(self) -> None:
-        if self._vendor.takes_stream_options and self.protocol in ("chat", "completions"):
-            if stream_options := asking_for_usage(self.body()):
-                self._options.extra_json = {**(self._options.extra_json or {}), "stream_options": stream_options}
-                self._hide = _is_usage_alone
+    def _match_route(self, method: str, url: str) -> str | None:
+        line = f"{method.upper()} {url.partition('?')[0]}"
+        return next((protocol for pattern, protocol in self._routes if pattern.fullmatch(line)), None)
 
-    def body(self) -> Json:
-        body, extra = self._options.json_data, self._options.extra_json
-        if self._options.method == "get":
-            return {"response_id": self._options.url.partition("?")[0].rpartition("/")[2], "stream": True}
-        body = body if is_object(body) else {}
-        return {**body, **extra} if extra else view(body)
+    def describe(self, call: Invocation) -> Request | None:
+        client, options = call.target, _options_of(call)
+        for name in REQUEST_OPTIONS:
+            if not hasattr(options, name):
+                warn_missing(self._package, f"request option {name}", UNTRACED)
+                return None
+        backend_arguments = {}
+        if options.headers and CARRIER in options.headers:
+            options.headers = dict(options.headers)
+            backend_arguments = unload(options.headers)
+        streamed = bool(call.kwargs.get("stream"))
+        protocol = self._protocol_of(options.method, str(options.url))
+        if protocol is None or (options.method == "get" and not streamed):
+            return None
+        request = Request(
+            self._provider,
+            protocol,
+            _body_of(options),
+            streamed,
+            base_url=_public_address(client.base_url),
+            platform=_platform_of(client.__class__),
+            backend_arguments=backend_arguments,
+            sdk_tracer_provider=_sdk_tracer_provider(client, options),
+            secrets=_secrets_of(client, options),
+            summarise=summarise_embeddings if protocol == "embeddings" else None,
+            # litellm calls no other SDK than openai's, and always asks it for the raw response.
+            may_be_relayed=self._provider == "openai" and _raw_mode(options) is not None,
+        )
+        if request.platform is not None:
+            settings = vars(client)
+            request.deployment = text_values(
+                **{key: settings.get(key) for key in ("aws_region", "region", "project_id")}
+            )
+        return request
 
-    def secrets(self) -> Callable[[], Iterable[Any]]:
-        client, headers = self._client, self._options.headers
-        return lambda: [*secrets_in(vars(client)), *secrets_in(headers), getattr(client, "api_key", None)]
+    def prepare(self, call: Invocation, recording: Recording) -> None:
+        options, span = _options_of(call), recording.span
+        if not span.streamed:
+            _see_reply_before_parsing(options, recording)
+        elif (
+            self._provider == "openai"
+            and span.protocol in ("chat", "completions")
+            and call.options().include_usage
+            and _raw_mode(options) != "stream"  # The extra chunk cannot be hidden among raw lines.
+            and (stream_options := asking_for_usage(_body_of(options)))
+        ):
+            options.extra_json = {**(options.extra_json or {}), "stream_options": stream_options}
+            span.input["stream_options"] = plain(stream_options)
+            recording.chunk_filter = Hide(_is_usage_alone)
 
-    def sending(self, call: Call) -> None:
-        """`parse()` validates inside `request`, so the reply is taken before it can fail."""
-        parser = self._options.post_parser
-        if parser and not self.streamed and self.protocol != "embeddings":
-
-            def parse(reply: Any) -> Any:
-                if call.span.status is None and call.span.output is None:
-                    call.see_reply(reply)
-                return parser(reply)
-
-            self._options.post_parser = parse
-
-    def adopt(self, call: Call, result: Any) -> Any:
+    def attach(self, call: Invocation, recording: Recording, result: Any) -> Any:
         if (response := getattr(result, "http_response", None)) is not None:
-            self._complete_input(call, response)
-            self._adopt_raw(call, result, response)
-        elif self.streamed:
-            self._complete_input(call, getattr(result, "response", None))
-            if tap_or_give_up(call, result, seams.STREAM_ITERATOR, self._vendor.package, self._hide):
-                hook_close(call, result.response)
+            _attach_raw(recording, result, response)
+        elif recording.span.streamed:
+            tap_http_stream(recording, result, STREAM_ITERATOR, self._package)
         else:
-            if call.span.output is None:
-                self._see_reply(call, result)
-            call.drained()
+            if isinstance(result, str):  # The SDK returns the text of a body that is not JSON.
+                see_body(recording, result.encode(errors="replace"))
+            elif recording.span.output is None:
+                recording.see_reply(result)
+            recording.exhausted()
         return result
 
-    def _see_reply(self, call: Call, reply: Any) -> None:
-        if self.protocol == "embeddings":
-            reply = summarise_embeddings(reply)
-        call.see_reply(reply)
-
-    def _adopt_raw(self, call: Call, raw: Any, response: Any) -> None:
-        if response.is_closed and not self.streamed:
-            self._see_reply(call, response.json())
-            call.drained()
-            return
-        hook_close(call, response)
-        body = BodyTap(call, response)
-        if self.streamed:
-            options, package, hide = getattr(raw, seams.RAW_RESPONSE_OPTIONS), self._vendor.package, self._hide
-            parser = options.post_parser
-
-            def parse(stream: Any) -> Any:
-                if body.active and hasattr(stream, seams.STREAM_ITERATOR) and call.span.status is None:
-                    body.active = not tap_or_give_up(call, stream, seams.STREAM_ITERATOR, package, hide)
-                return parser(stream) if parser else stream
-
-            options.post_parser = parse
-
-    def failed(self, call: Call, error: BaseException) -> None:
-        self._complete_input(call, error)
-
-    def _complete_input(self, call: Call, holder: Any) -> None:
-        """anthropic leaves generators and files in the body unread; what they held is on the wire."""
-        if Unread.made and (request := getattr(holder, "request", None)) is not None:
-            if unread := [key for key, value in call.span.input.items() if _has_unread(value)]:
-                sent = redact_request(json.loads(request.content))
-                call.span.input.update({key: sent[key] for key in unread if key in sent})
+    def failed(self, call: Invocation, recording: Recording, error: BaseException) -> None:
+        see_response_headers(recording, getattr(getattr(error, "response", None), "headers", None))
+        if hasattr(request := getattr(error, "request", None), "headers"):
+            see_sent_request(recording, request)
+        recording.secrets.add_settings(vars(call.target))  # A key that comes from a function is there only now.
 
 
-def _has_unread(value: Any) -> bool:
-    if type(value) is dict:
-        return any(map(_has_unread, value.values()))
-    return any(map(_has_unread, value)) if type(value) is list else type(value) is Unread
+class _ResponseObserver(Adapter):
+    """Sees the HTTP response of a successful request, which a parsed result does not lead back to."""
+
+    def describe(self, call: Invocation) -> None:
+        if (recording := current_recording()) is not None and (response := call.kwargs.get("response")) is not None:
+            see_response_headers(recording, response.headers)
+            see_sent_request(recording, response.request)
+
+
+_RESPONSE_OBSERVER = _ResponseObserver()
+
+
+class _BypassGuard(Adapter):
+    """Keeps the process-wide hook in the path of every request.
+
+    Other tracers copy the base class's `request` into a client class, wrapped or, when they are removed, bare. The
+    hook on the base class is then passed by. A request's options are built just before `request` is looked up, so
+    this is the last moment to hook such a copy.
+    """
+
+    def __init__(self, bases: list[Any], hook: Hook, adapter: Adapter) -> None:
+        self._bases = bases
+        self._hook = hook
+        self._adapter = adapter
+
+    def describe(self, call: Invocation) -> None:
+        for client_class in self._classes_with_a_copy():
+            self._hook(client_class, REQUEST, self._adapter)
+
+    def _classes_with_a_copy(self) -> Iterator[type]:
+        for base in self._bases:
+            for client_class in base.__subclasses__():
+                method = vars(client_class).get(REQUEST)
+                if method is not None and inspect.unwrap(method) is inspect.unwrap(vars(base)[REQUEST]):
+                    yield client_class
+
+
+def see_sent_request(recording: Recording, request: Any) -> None:
+    """Learn from the last HTTP request that the SDK made for a call."""
+    see_http_request(recording, request)
+    if (retries := request.headers.get("x-stainless-retry-count", "0")) != "0" and retries.isdigit():
+        recording.note(f"the SDK made {int(retries) + 1} attempts, and the span's times include them all")
+    span = recording.span
+    # anthropic leaves generators and files in the body unread, so only the wire shows what they held.
+    if span.provider == "anthropic" and has_unread(span.input):
+        sent = json.loads(request.content)
+        redact_request(sent, span.protocol, recording.secrets)
+        span.input.update({key: sent[key] for key, value in span.input.items() if key in sent and has_unread(value)})
+
+
+def _options_of(call: Invocation) -> Any:
+    return call.args[1] if len(call.args) > 1 else call.kwargs.get("options")
+
+
+def _raw_mode(options: Any) -> Any:
+    """`"stream"` under `with_streaming_response`, another string under `with_raw_response`, and otherwise `None`."""
+    return options.headers.get(_RAW_RESPONSE_HEADER) if options.headers else None
+
+
+def _body_of(options: Any) -> Json:
+    if options.method == "get":
+        return {"response_id": options.url.partition("?")[0].rpartition("/")[2], "stream": True}
+    body = view(options.json_data) if is_object(options.json_data) else {}
+    return {**body, **options.extra_json} if options.extra_json else body
+
+
+def _secrets_of(client: Any, options: Any) -> Secrets:
+    secrets = Secrets()
+    secrets.add_settings(vars(client))
+    if options.headers or options.params:
+        secrets.add_headers(options.headers)
+        secrets.add_headers(options.params)
+    return secrets
+
+
+_latest_address: tuple[Any, str] = (None, "")
+
+
+def _public_address(base_url: Any) -> str:
+    """Turning httpx's URL into text is slow, and so is hashing it. So the latest one is remembered by identity."""
+    global _latest_address
+    latest = _latest_address
+    if latest[0] is not base_url:
+        latest = _latest_address = (base_url, public_url(str(base_url)))
+    return latest[1]
+
+
+@lru_cache(maxsize=64)
+def _platform_of(client_class: type) -> str | None:
+    names = [kind.__name__ for kind in client_class.__mro__ if kind.__module__.startswith(("openai.", "anthropic."))]
+    return next((platform for word, platform in _PLATFORMS.items() if any(word in name for name in names)), None)
+
+
+def _sdk_tracer_provider(client: Any, options: Any) -> Any:
+    """anthropic can send an OpenTelemetry span of its own."""
+    if getattr(client, "_tracer", None) is None or not getattr(options, "span_name", None):
+        return None
+    return client._open_telemetry.get("tracer_provider") or sys.modules["opentelemetry.trace"].get_tracer_provider()
+
+
+def _see_reply_before_parsing(options: Any, recording: Recording) -> None:
+    """`parse()` validates inside `request`, so the reply is taken before that can fail."""
+    parser = options.post_parser
+    if parser and recording.span.protocol != "embeddings":
+
+        def parse(reply: Any) -> Any:
+            if not recording.ended and recording.span.output is None and not isinstance(reply, str):
+                recording.see_reply(reply)
+            return parser(reply)
+
+        options.post_parser = parse
+
+
+def _attach_raw(recording: Recording, raw: Any, response: Any) -> None:
+    """The application may read the bytes of a raw response, or have the SDK parse them."""
+    if response.is_closed and not recording.span.streamed:
+        see_body(recording, response.content)
+        recording.exhausted()
+        return
+    response_tap = ResponseTap(recording, response)
+    if recording.span.streamed:
+        parser = raw._options.post_parser
+
+        def parse(stream: Any) -> Any:
+            if not recording.ended and not response_tap.is_parsed and hasattr(stream, STREAM_ITERATOR):
+                response_tap.tap_stream(stream, STREAM_ITERATOR)
+            return parser(stream) if parser else stream
+
+        raw._options.post_parser = parse
 
 
 def _is_usage_alone(chunk: Any) -> bool:

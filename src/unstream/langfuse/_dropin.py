@@ -6,7 +6,7 @@ import sys
 from typing import Any, TypeVar
 
 from .._dropin import accept
-from .._hooks import make_tracer, track
+from .._hooks import make_options, track
 from .._plain import Json, is_object, plain
 from .._vendors import OPENAI
 from . import _native
@@ -25,11 +25,12 @@ _ARGUMENTS = frozenset(
 
 def track_openai(client: T, *, include_usage: bool = False) -> T:
     """Trace an openai client into Langfuse. Its methods then take Langfuse's extra keyword arguments."""
-    return track(OPENAI, client, make_tracer(LangfuseSink(), include_usage, _accept_arguments))
+    options = make_options(LangfuseSink(), include_usage=include_usage, extensions={EXTRAS: _accept_arguments})
+    return track(OPENAI, client, options)
 
 
 def _accept_arguments(client: Any) -> None:
-    accept(client, _METHODS, _take)
+    accept(client, _METHODS, EXTRAS, _take)
 
 
 def _take(method: str, kwargs: Json) -> Json:

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import wrapt
 from opik import LLMProvider
 
 from .._diagnostics import log_fault
-from .._dropin import accept, carrying, methods
-from .._hooks import make_tracer, track
+from .._dropin import accept, methods
+from .._hooks import make_options, track
+from .._patching import Wrapped, has_wrapper
 from .._plain import Json
+from .._tracing.tracer import is_mock
 from .._vendors import ANTHROPIC, CEREBRAS, GROQ, LITELLM, MISTRAL, OPENAI
 from .._vendors.base import Vendor
+from .._vendors.carrier import carrying
 from ._sink import EXTRAS, OpikSink
 
 T = TypeVar("T")
@@ -34,7 +36,7 @@ _METHODS = {
 }
 
 
-class _Tracked(wrapt.FunctionWrapper):  # type: ignore[type-arg]
+class _Tracked(Wrapped):
     """Opik's decorators leave alone whatever carries this mark."""
 
     opik_tracked = True
@@ -69,11 +71,11 @@ def track_completion(project_name: str | None = None, source: str | None = None)
     """A decorator that traces `litellm.completion` or its kin into Opik."""
 
     def decorate(function: Any) -> Any:
-        if isinstance(function, _Tracked):
+        if is_mock(function):
             return function
         if getattr(function, "opik_tracked", False):
             function = function.__wrapped__
-        traced = track(LITELLM, function, make_tracer(OpikSink(project_name, source=source), False))
+        traced = track(LITELLM, function, make_options(OpikSink(project_name, source=source)))
         return _Tracked(traced, carrying(getattr(function, "__name__", ""), _take, in_headers=False))
 
     return decorate
@@ -81,17 +83,24 @@ def track_completion(project_name: str | None = None, source: str | None = None)
 
 def _track(vendor: Vendor, client: T, sink: OpikSink) -> T:
     def extend(client: Any) -> None:
-        accept(client, _METHODS[vendor], _take, _Tracked)
+        for _, owners, name in methods(client, _METHODS[vendor]):
+            _remove_opiks_wrappers(owners[-1], name)
+        accept(client, _METHODS[vendor], EXTRAS, _take, _Tracked)
         if vendor is OPENAI:
             _trace_the_rest(client, sink)
-        client.opik_tracked = client._unstream_opik = True
+        client.opik_tracked = True
 
-    if getattr(client, "_unstream_opik", False):
-        return client
-    for _, owners, name in methods(client, _METHODS[vendor]):
-        while getattr(own := vars(owners[-1]).get(name), "opik_tracked", False):  # Opik's wrapper came first
-            setattr(owners[-1], name, own.__wrapped__)
-    return track(vendor, client, make_tracer(sink, False, extend))
+    return track(vendor, client, make_options(sink, extensions={EXTRAS: extend}))
+
+
+def _remove_opiks_wrappers(resource: Any, name: str) -> None:
+    """Opik's own wrapper may have come first. It may also be under our hook, which is then put on what it wraps."""
+    method: Any = vars(resource).get(name)
+    while getattr(method, "opik_tracked", False) and not has_wrapper(method, EXTRAS):
+        if isinstance(method, Wrapped):
+            method.__wrapped__ = method.__wrapped__.__wrapped__
+        else:
+            method = vars(resource)[name] = method.__wrapped__
 
 
 def _trace_the_rest(client: Any, sink: OpikSink) -> None:

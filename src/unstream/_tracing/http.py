@@ -1,0 +1,146 @@
+"""What tracing learns from an httpx response: its headers, its bytes and when it is closed."""
+
+from __future__ import annotations
+
+import weakref
+from _thread import get_ident
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from .body import BodyTap, SkippedBytes
+from .recording import Recording
+from .stand_in import StandIn
+from .streams import tap_in_place
+from .taps import AsyncTap, tap
+
+#: The headers in which providers name a request, in order of preference.
+_REQUEST_ID_HEADERS = ("x-request-id", "request-id", "x-amzn-requestid", "apim-request-id", "mistral-correlation-id")
+
+
+def see_response_headers(recording: Recording, headers: Mapping[str, str] | None) -> None:
+    if headers:
+        for name in _REQUEST_ID_HEADERS:
+            if type(request_id := headers.get(name)) is str:
+                recording.span.request_id = request_id
+                return
+
+
+def see_http_request(recording: Recording, request: Any) -> None:
+    """The request as it left holds the credentials, by whichever route they were given."""
+    recording.secrets.add_headers(request.headers)
+    if request.url.query or request.url.userinfo:
+        recording.secrets.add_url(str(request.url))
+
+
+class ResponseTap:
+    """Follows a response whose body is still to be read, by giving it methods of ours until the call ends.
+
+    The SDKs' helpers close the response without telling the stream, so this is where a close is seen. The
+    application may read the raw bytes, until `tap_stream` says that the SDK parses them.
+    """
+
+    def __init__(self, recording: Recording, response: Any) -> None:
+        self._recording = recording
+        self._body: BodyTap | SkippedBytes | None = None
+        #: The async generator that a tap reads from. It is held weakly, because the recording holds this object.
+        self._source: weakref.ref[Any] | None = None
+        shadows = _Shadows(self, response)
+        self._shadows = weakref.ref(shadows)
+        recording.flush = self._flush
+        recording.watch(response)
+
+    @property
+    def is_parsed(self) -> bool:
+        return type(self._body) is SkippedBytes
+
+    def tap_stream(self, stream: Any, attribute: str) -> None:
+        """Take the chunks from the SDK's stream, whose iterator is in `attribute`."""
+        self._follow(getattr(stream, attribute))
+        self._body = SkippedBytes(self._recording)
+        tap_in_place(self._recording, stream, attribute)
+
+    def tap_bytes(self, pieces: Any) -> Any:
+        body, asynchronous = self._body, hasattr(pieces, "__anext__")
+        if type(body) is SkippedBytes:
+            return (_AsyncPeek if asynchronous else _peek)(pieces, body.see)
+        body = self._body = body or BodyTap(self._recording)
+        self._follow(pieces)
+        return (AsyncTap if asynchronous else tap)(self._recording, pieces, body.see)
+
+    def closing(self) -> None:
+        """An SDK also closes the response inside a read, before it raises or stops. That read knows the ending."""
+        if self._recording.reading_thread == get_ident():
+            return
+        source: Any = self._source and self._source()
+        # An async generator that is in a read but awaits nothing is executing, so this close comes from within it.
+        if not (getattr(source, "ag_running", False) and source.ag_await is None):
+            self._recording.closed()
+
+    def _follow(self, source: Any) -> None:
+        if hasattr(source, "ag_running"):
+            self._source = weakref.ref(source)
+
+    def _flush(self) -> None:
+        if (shadows := self._shadows()) is not None:
+            shadows.remove()
+        if self._body is not None:
+            self._body.flush()
+
+
+class _Shadows:
+    """The methods that stand in front of a response's own. Only the response refers to them."""
+
+    _NAMES = ("close", "aclose", "iter_bytes", "aiter_bytes", "__getstate__")
+
+    def __init__(self, response_tap: ResponseTap, response: Any) -> None:
+        self._tap = response_tap
+        self._attributes = attributes = vars(response)
+        self._earlier = {name: attributes[name] for name in self._NAMES if name in attributes}
+        self._close, self._aclose, self._getstate = response.close, response.aclose, response.__getstate__
+        self._iter_bytes, self._aiter_bytes = response.iter_bytes, response.aiter_bytes
+        for name in self._NAMES:
+            attributes[name] = getattr(self, name)
+
+    def remove(self) -> None:
+        for name in self._NAMES:
+            if getattr(self._attributes.get(name), "__self__", None) is self:
+                del self._attributes[name]
+                if name in self._earlier:
+                    self._attributes[name] = self._earlier[name]
+
+    def close(self) -> None:
+        self._tap.closing()
+        self._close()
+
+    async def aclose(self) -> None:
+        self._tap.closing()
+        await self._aclose()
+
+    def iter_bytes(self, *args: Any, **kwargs: Any) -> Any:
+        return self._tap.tap_bytes(self._iter_bytes(*args, **kwargs))
+
+    def aiter_bytes(self, *args: Any, **kwargs: Any) -> Any:
+        return self._tap.tap_bytes(self._aiter_bytes(*args, **kwargs))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The state of the response, for its copies and pickles, which get none of these methods."""
+        return {name: value for name, value in self._getstate().items() if name not in self._NAMES}
+
+
+def _peek(pieces: Iterator[bytes], see: Callable[[bytes], bytes]) -> Iterator[bytes]:
+    """Unlike a tap, this ends nothing: the SDK has yet to decide what the end of the bytes means."""
+    yield from map(see, pieces)
+
+
+class _AsyncPeek(StandIn):
+    """The async twin of `_peek`."""
+
+    def __init__(self, pieces: Any, see: Callable[[bytes], bytes]) -> None:
+        self._original = pieces
+        self._see = see
+
+    def __aiter__(self) -> _AsyncPeek:
+        return self
+
+    async def __anext__(self) -> bytes:
+        return self._see(await self._original.__anext__())

@@ -1,0 +1,64 @@
+"""The ways in which an adapter attaches a recording to a stream."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator
+from typing import Any
+
+from .filters import AsyncFiltered, Guarded, filtered
+from .recording import Recording
+from .stand_in import StandIn
+from .taps import AsyncTap, tap
+
+
+def tapped(recording: Recording, chunks: Any) -> Any:
+    """An iterator of the same kind as `chunks`, sync or async, that records what is read through it."""
+    guarded = recording.chunk_filter and Guarded(recording.chunk_filter, recording)
+    if hasattr(chunks, "__anext__"):
+        async_tap = AsyncTap(recording, chunks, recording.see)
+        return AsyncFiltered(async_tap, guarded) if guarded else async_tap
+    sync_tap = tap(recording, iter(chunks), recording.see)
+    return filtered(sync_tap, guarded) if guarded else sync_tap
+
+
+def tap_in_place(recording: Recording, stream: Any, attribute: str) -> None:
+    """Tap an SDK's own stream, by the attribute that both `for` and `next()` read."""
+    chunks = tapped(recording, getattr(stream, attribute))
+    setattr(stream, attribute, chunks)
+    recording.watch(chunks)  # A shallow copy of the stream shares the iterator, and may outlive the stream.
+
+
+def tap_generator(recording: Recording, generator: Any) -> Any:
+    """What the application gets in place of a bare generator, sync or async. Closing it closes the call."""
+    chunks = tapped(recording, generator)
+    closable = (_AsyncClosable if hasattr(generator, "__anext__") else _closable)(recording, chunks, generator)
+    recording.watch(closable)
+    return closable
+
+
+def _closable(recording: Recording, chunks: Iterator[Any], generator: Generator[Any, None, None]) -> Iterator[Any]:
+    try:
+        yield from chunks
+    except GeneratorExit:  # If the generator was dropped, the recording has already ended.
+        recording.closed()
+        generator.close()
+        raise
+
+
+class _AsyncClosable(StandIn):
+    """The async twin of `_closable`."""
+
+    def __init__(self, recording: Recording, chunks: Any, generator: Any) -> None:
+        self._original = generator
+        self._recording = recording
+        self._chunks = chunks
+
+    def __aiter__(self) -> _AsyncClosable:
+        return self
+
+    def __anext__(self) -> Any:
+        return self._chunks.__anext__()
+
+    def aclose(self) -> Any:
+        self._recording.closed()
+        return self._original.aclose()
