@@ -267,11 +267,13 @@ def test_a_nested_null_erases_nothing():
     assert unstream.aggregate(chunks)["timing"] == {"queue": {"ms": 3}, "total": 1}
 
 
-@pytest.mark.parametrize(("finish", "noted"), [("tool_calls", True), ("stop", True), ("length", False), (None, False)])
+@pytest.mark.parametrize(
+    ("finish", "noted"), [("tool_calls", True), ("stop", True), ("length", False), ("error", False), (None, False)]
+)
 def test_broken_arguments_are_noted_only_if_the_model_finished(finish, noted):
     aggregator = merged(calling(fragment(0, '{"to": 13', "f", "x"), finish=finish))
     assert calls_of(aggregator.result()) == [("x", "f", '{"to": 13')]
-    assert ["not valid JSON" in note for note in aggregator.notes] == [True] * noted
+    assert any("not valid JSON" in note for note in aggregator.notes) == noted
 
 
 @pytest.mark.parametrize(
@@ -334,3 +336,14 @@ def test_legacy_completions():
 
 def test_usage_may_take_the_place_of_the_padding():
     assert unstream.aggregate([chunk(TEXT, obfuscation="x"), chunk(TEXT, usage=USAGE)])["usage"] == USAGE
+
+
+def test_reasoning_in_legacy_completions():
+    assert (
+        unstream.aggregate([legacy(reasoning_content=piece) for piece in "ab"])["choices"][0]["reasoning_content"]
+        == "ab"
+    )
+
+
+def test_usage_before_anything_else_closes_nothing():
+    assert not merged([usage_chunk(), chunk({"role": "assistant"})]).complete

@@ -214,3 +214,29 @@ def test_the_older_text_models(chunks, whole, texts, counts):
     assert (protocol.usage(result)["prompt_tokens"], protocol.usage(result)["completion_tokens"]) == counts
     assert unstream.aggregate([whole]) == whole
     assert not merged(chunks[:1]).complete
+
+
+def test_a_nameless_call_after_a_closed_one_does_not_change_it():
+    parts = [{"functionCall": {"name": "f", "args": {"a": 1}}}, {"functionCall": {"args": {"b": 2}}}]
+    assert parts_of(*parts) == parts
+
+
+@pytest.mark.parametrize(
+    ("vertex", "key"), [({}, "citationSources"), ({"createTime": "2026-01-01T00:00:00Z"}, "citations")]
+)
+def test_the_sdks_citations_get_the_wires_name(vertex, key):
+    types = pytest.importorskip("google.genai.types")
+    chunk = types.GenerateContentResponse.model_validate(
+        gemini_chunk(citationMetadata={"citations": [{"uri": "a"}]}) | vertex
+    )
+    assert unstream.aggregate([chunk])["candidates"][0]["citationMetadata"] == {key: [{"uri": "a"}]}
+
+
+@pytest.mark.parametrize(("reason", "expected"), [("tool_use", {"a": 1}), ("max_tokens", '{"a"{"a":1}')])
+def test_growing_input_is_repaired_only_if_the_model_finished(reason, expected):
+    deltas = [converse_delta(0, toolUse={"input": text}) for text in ('{"a"', '{"a":1}')]
+    assert content_of(*deltas, {"messageStop": {"stopReason": reason}})[0]["toolUse"]["input"] == expected
+
+
+def test_a_prompt_that_a_guardrail_blocked_is_complete():
+    assert merged([{"outputText": "Blocked", "index": 0.0, "amazon-bedrock-guardrailAction": "INTERVENED"}]).complete
