@@ -3,9 +3,22 @@ import subprocess
 import sys
 from importlib.metadata import version
 
-PARTS = ("overhead", "shares", "merging", "footprint", "breadth", "growth", "repair")
+from .builds import build_name, uncompiled_children
+
+PARTS = ("overhead", "shares", "merging", "native", "whole_call", "footprint", "breadth", "growth", "repair")
+#: These run a second time, uncompiled. `overhead` measures both builds itself.
+BOTH_WAYS = ("merging", "whole_call", "breadth")
+
+
+def run(part):
+    """Each part has a process of its own, because some peers patch the SDK for good."""
+    subprocess.run([sys.executable, "-m", f"benchmarks.{part}"], check=True)
+
 
 versions = ", ".join(f"{name} {version(name)}" for name in ("openai", "opik", "langfuse", "litellm"))
-print(f"Python {platform.python_version()} on {platform.machine()}; {versions}", flush=True)
-for part in sys.argv[1:] or PARTS:  # each in a process of its own, since some peers patch the SDK for good
-    subprocess.run([sys.executable, "-m", f"benchmarks.{part}"], check=True)
+print(f"Python {platform.python_version()} on {platform.machine()}; unstream {build_name()}; {versions}", flush=True)
+for part in sys.argv[1:] or PARTS:
+    run(part)
+    if part in BOTH_WAYS:
+        with uncompiled_children():
+            run(part)

@@ -21,6 +21,19 @@ def large_event(size):
     return wire.pieces(frame(chunk({"content": "x" * size})), 100)
 
 
+def added_again(count):
+    added = {"type": "response.output_item.added", "output_index": 0, "item": {"type": "x"}}
+    return [
+        added if i % 2 else {"type": f"response.x_f{i}.delta", "output_index": 0, "delta": "x"} for i in range(count)
+    ]
+
+
+def lacking(count):
+    items = [wire.text_item(f"text {i}") | {"id": f"m{i}"} for i in range(count)]
+    done = [{"type": "response.output_item.done", "output_index": i, "item": item} for i, item in enumerate(items)]
+    return [*done, {"type": "response.completed", "response": wire.response(*items[::2])}]
+
+
 #: How to make the input, and the larger size.
 GROWING = {
     "Calls in reverse order": (lambda n: calling(*(fragment(n - i, "{}", "f", f"c{i}") for i in range(n))), 10_000),
@@ -41,6 +54,15 @@ GROWING = {
         ),
         50_000,
     ),
+    "A name in pieces": (lambda n: calling(*(fragment(0, name=f"piece{i}") for i in range(n))), 50_000),
+    "Blanks after bad JSON": (
+        lambda n: calling(
+            fragment(0, f'{{"a":[{"1," * n}]}}', "f", "x"), *(fragment(i + 1, " ") for i in range(n // 10))
+        ),
+        50_000,
+    ),
+    "An item that is added again and again": (added_again, 50_000),
+    "Items that the closing response lacks": (lacking, 10_000),
     "Annotations": (lambda n: [chunk({"annotations": [{"url": str(i)}]}) for i in range(n)], 50_000),
     "One event in 100-byte pieces": (large_event, 10_000_000),
 }

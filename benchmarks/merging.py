@@ -9,7 +9,7 @@ from opik.integrations.openai import chat_completion_chunks_aggregator
 import unstream
 
 from . import workloads
-from .floor import bare_loop
+from .builds import build_name
 from .timing import fastest, table
 
 WORKLOADS = {
@@ -23,7 +23,6 @@ WORKLOADS = {
 AGGREGATORS = {
     "Opik": chat_completion_chunks_aggregator.aggregate,
     "Langfuse": partial(_extract_streamed_openai_response, SimpleNamespace(type="chat")),
-    "Bare loop": bare_loop,
     "unstream": unstream.aggregate,
 }
 
@@ -33,8 +32,9 @@ def row(name, chunks):
     for aggregate in AGGREGATORS.values():
         assert all(payload in repr(aggregate(typed)) for payload in workloads.payloads(chunks))
     times = fastest(*(partial(aggregate, typed) for aggregate in AGGREGATORS.values()), seconds=2)
-    return [name, *(each / len(chunks) for each in times)]
+    return [name, *(each / len(chunks) for each in times), min(times[:-1]) / times[-1]]
 
 
 if __name__ == "__main__":
-    table("Merging, µs per chunk", ["Stream", *AGGREGATORS], (row(*pair) for pair in WORKLOADS.items()))
+    header = ["Stream", *AGGREGATORS, "The faster peer over ours"]
+    table(f"Merging, {build_name()}, µs per chunk", header, (row(*pair) for pair in WORKLOADS.items()))

@@ -10,10 +10,18 @@ import time
 from tests.support.server import Server
 
 from . import workloads
+from .builds import SOURCE
 from .timing import table
 from .tracers import TRACERS, Replay
 
 ROUNDS = 7
+UNCOMPILED = ", uncompiled"
+#: Each of our tracers, and the peers on its backend.
+PEERS = {
+    "unstream.opik": ["Opik"],
+    "unstream.langfuse": ["Langfuse"],
+    "unstream.otel": ["Official OpenTelemetry", "OpenInference"],
+}
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "AbCd" * 5000}}
 LONG_PROMPT = [
     {"role": "user", "content": [{"type": "text", "text": f"Turn {n}"}, *[IMAGE] * (n % 50 == 0)]} for n in range(500)
@@ -39,13 +47,15 @@ def one_round(replay, client, messages, calls, flush):
 
 
 def worker(name, url, pipe):
+    if name.endswith(UNCOMPILED):
+        sys.path.insert(0, SOURCE)
     logging.disable()  # OpenInference logs each attribute that a long prompt pushes past the SDK's limit
     replay, streams = Replay(), {key: workloads.typed(chunks) for key, (chunks, _, _) in WORKLOADS.items()}
     untraced, client = {}, replay.client()
     for key, (_, messages, calls) in WORKLOADS.items():
         replay.chunks = streams[key]
         untraced[key] = min(one_round(replay, client, messages, calls, int) for _ in range(ROUNDS))
-    tracer = TRACERS[name](url)
+    tracer = TRACERS[name.removesuffix(UNCOMPILED)](url)
     client = tracer.track(client)
     gc.freeze()
     pipe.send(None)
@@ -76,9 +86,17 @@ def main(names):
     for each in workers:
         each.kill()
     for at, title in enumerate(("CPU added on the caller's thread", "CPU added in the whole process")):
-        rows = [[name, *(min(times[at] for times in results[name, key]) for key in WORKLOADS)] for name in names]
-        table(f"{title}, µs per call", ["Tracer", *WORKLOADS], rows)
+        costs = {name: [min(times[at] for times in results[name, key]) for key in WORKLOADS] for name in names}
+        table(f"{title}, µs per call", ["Tracer", *WORKLOADS], ([name, *row] for name, row in costs.items()))
+        table(f"{title}: the faster peer's cost over ours", ["Tracer", *WORKLOADS], ratios(costs))
+
+
+def ratios(costs):
+    for name, ours in costs.items():
+        peers = [costs[peer] for peer in PEERS.get(name.removesuffix(UNCOMPILED), ()) if peer in costs]
+        if peers:
+            yield [name, *(min(theirs) / cost for cost, *theirs in zip(ours, *peers, strict=True))]
 
 
 if __name__ == "__main__":
-    main([name for name in TRACERS if all(word in name for word in sys.argv[1:])])
+    main(sys.argv[1:] or [*TRACERS, *(name + UNCOMPILED for name in PEERS)])

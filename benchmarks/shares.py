@@ -11,9 +11,8 @@ import wrapt
 from tests.support.server import Server
 
 from . import workloads
-from .floor import bare_loop
 from .overhead import ROUNDS, WORKLOADS
-from .timing import fastest, table
+from .timing import table
 from .tracers import TRACERS, Replay
 
 #: For each tracer: its sink, and the backend's functions that the sink calls, leaving aside mere getters.
@@ -78,11 +77,10 @@ def rows(replay, name, url):
         (untraced, _, _), (call, sink, backend) = (
             min(one_round(replay, client, messages, calls, tracer.flush) for _ in range(ROUNDS)) for client in clients
         )
-        [floor] = fastest(partial(bare_loop, replay.chunks), seconds=0.3)
-        yield [name, key, call - untraced, backend, sink - backend, call - untraced - sink, floor]
+        yield [name, key, call - untraced, backend, sink - backend, call - untraced - sink]
 
 
 if __name__ == "__main__":
     replay, url = Replay(), Server().play(whole={}).url
-    header = ["Tracer", "Stream", "All", "Backend's API", "Our sink", "Hooks and merging", "Bare loop"]
+    header = ["Tracer", "Stream", "All", "Backend's API", "Our sink", "Hooks and merging"]
     table("Where the overhead goes, µs per call", header, (row for name in PARTS for row in rows(replay, name, url)))

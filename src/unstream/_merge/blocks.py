@@ -42,15 +42,21 @@ class Block(Record):
         if snapshot is not None:
             self._snapshot = snapshot
 
+    def update(self, snapshot: Json) -> None:
+        """Take the fields of a plain snapshot that may lag behind the deltas, except those that the deltas build."""
+        for key, value in snapshot.items():
+            if not isinstance(self.fields.get(key), Slot):
+                self.put(key, value)
+
     def reopen(self) -> None:
         """Go on from the closing snapshot, because more has come."""
         if self._snapshot is not None:
-            self.reset(self.value(Assembly()))
+            self.update(self._snapshot)
         self.is_closed, self._snapshot = False, None
 
     def has_open_arguments(self) -> bool:
         """Whether the block holds JSON text that has begun and not ended."""
-        for field in self.fields.values():
+        for field in map(self.fields.get, self.rules):
             if isinstance(field, Arguments):
                 return not field.is_empty() and field.closing_object() is None
         return False

@@ -30,15 +30,24 @@ class Usage(Slot):
                 self._counts = report
                 self._mark_chunk()
             return
-        report, kept_any = view(fragment), False
+        report, true_sides, kept_any = view(fragment), None, False
         for key, count in report.items():
             if count is None:
                 continue
             self._mark_chunk()
             if type(count) is int and count != 0:
                 self._counts[key] = count
-            elif not self._take(key, plain(count), report):
-                kept_any = True
+                continue
+            old, value = self._counts.get(key), plain(count)
+            if has_counts(old) and not has_counts(value) and filled(value):
+                true_sides = _sides_with_counts(report) if true_sides is None else true_sides
+                if _side(key) not in true_sides:
+                    kept_any = True
+                    continue
+            if type(old) is dict and type(value) is dict:
+                old.update({name: each for name, each in value.items() if each is not None})
+            elif old is None or filled(value):
+                self._counts[key] = value
         if kept_any:
             self._state.note("a usage report had zeros for counts that came earlier; kept the earlier counts")
             self._mend_total()
@@ -47,19 +56,6 @@ class Usage(Slot):
         state = self._state
         state.usage_at = state.position
         state.first_usage_at = state.first_usage_at or state.position
-
-    def _take(self, key: str, value: Any, report: Json) -> bool:
-        """Take a value that may be a filler, and say whether it was taken as true."""
-        old = self._counts.get(key)
-        if has_counts(old) and not has_counts(value) and filled(value):
-            side = _side(key)
-            if not any([has_counts(plain(count)) for name, count in report.items() if side in ("", _side(name))]):
-                return False
-        if type(old) is dict and type(value) is dict:
-            old.update({name: count for name, count in value.items() if count is not None})
-        elif old is None or filled(value):
-            self._counts[key] = value
-        return True
 
     def _mend_total(self) -> None:
         """A total that was worked out from a filler is too small."""
@@ -82,8 +78,12 @@ def has_counts(value: Any) -> bool:
     return (type(value) is int or type(value) is float) and value != 0
 
 
+def _sides_with_counts(report: Json) -> set[str]:
+    return {_side(key) for key, count in report.items() if has_counts(plain(count))}
+
+
 def _side(key: Any) -> str:
-    """Whether a count is about the `input` or the `output`. A total or a cost is about neither."""
+    """Whether a count is about the `input` or the `output`. A total or a cost is about neither, which is `""`."""
     name = str(key).lower()
     if "input" in name or "prompt" in name or "cache" in name:
         return "input"

@@ -17,7 +17,7 @@ from .._merge import rules as rule
 from .._merge.assembly import Assembly
 from .._merge.record import Keyed, Record, Rules, indexed
 from .._merge.state import MergeState
-from .._plain import Json, dig, objects, view
+from .._plain import Json, dig, objects, plain, view
 from . import reading
 from .accumulator import Accumulator, failure_in
 from .base import Protocol
@@ -96,6 +96,7 @@ class BedrockTextAccumulator(Accumulator):
         self._family: Family | None = None
         self._response = Record(state, _RESPONSE_RULES)
         self._results = Keyed(state, rule.records(_RESULT_RULES), "results")
+        self._finish_of_all: Any = None
 
     def add(self, event: Json) -> bool:
         family = self._family = self._family or _family_of(event)
@@ -109,9 +110,10 @@ class BedrockTextAccumulator(Accumulator):
             result = {key: fields.pop(key, None) for key in (family.text, family.finish_reason)}
             result["tokenCount"] = count(fields.pop("totalOutputTextTokenCount", None))
             # Cohere's last chunk has no index, and finishes all the results.
-            is_for_all = fields.get("index") is None and not result[family.text] and self._results.entries
-            for each in self._results.entries.values() if is_for_all else [self._results.at(fields.get("index"))]:
-                each.merge(result)
+            if fields.get("index") is None and not result[family.text] and len(self._results.entries) > 1:
+                self._finish_of_all = plain(result[family.finish_reason]) or self._finish_of_all
+            else:
+                self._results.at(fields.get("index")).merge(result)
         self._response.merge(fields)
         if failure := failure_in(event.get(family.finish_reason)):
             self.state.fail(failure, is_detailed=False)
@@ -122,13 +124,17 @@ class BedrockTextAccumulator(Accumulator):
         # A prompt that a guardrail has blocked gets no other mark.
         if INVOCATION_METRICS in fields or fields.get("amazon-bedrock-guardrailAction") == "INTERVENED":
             return True
+        if self._finish_of_all:
+            return True
         results = list(self._results.entries.values()) or [self._response]
         return self._family is not None and all(self._family.finish_reason in each.fields for each in results)
 
     def result(self, assembly: Assembly) -> Json:
         response = self._response.as_dict(assembly, True)
         if self._family is not None and self._family.results:
-            response[self._family.results] = self._results.value(assembly)
+            results = response[self._family.results] = self._results.value(assembly)
+            for result in results if self._finish_of_all else ():
+                result.setdefault(self._family.finish_reason, assembly.copy(self._finish_of_all))
         return response
 
     def is_followed_by(self, event: Json) -> bool:

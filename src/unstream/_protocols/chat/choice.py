@@ -75,7 +75,7 @@ class ChoiceState(Record):
 def _has_output(message: Record | None) -> bool:
     if message is None:
         return False
-    return any([key in OUTPUT_FIELDS and not slot.is_empty() for key, slot in message.fields.items()])
+    return any([slot is not None and not slot.is_empty() for slot in map(message.fields.get, OUTPUT_FIELDS)])
 
 
 class Choices(Keyed):
