@@ -5,6 +5,7 @@ a call is certain, and passes it on. It knows no SDK. From the outside in:
 
     streams.py      `repair(stream)` reads a stream through a `ChatRepair`
     chat.py         `ChatRepair` takes chunks, and gives back either the same objects or rewritten ones
+    gaps.py         fills what a chunk lacks outside its tool calls, such as a null delta
     chunks.py       reads and copies the chunks of any SDK
     sequencer.py    holds the fragments of one choice, and releases its calls one after another
     certainty.py    says how much of a call's arguments no later fragment can overturn

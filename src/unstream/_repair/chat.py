@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from .._errors import MALFORMED, MAX_ENTRIES
@@ -13,6 +14,7 @@ from .._plain import Json, view
 from .._protocols.chat.accumulator import ChatAccumulator
 from .._protocols.chat.choice import ChoiceState
 from . import chunks
+from .gaps import CHUNK_OBJECT, Gaps, lacks_counts
 from .sequencer import Sequencer
 
 #: Settling reads all the calls of a choice. If a server puts a finish reason on every chunk, only so many count.
@@ -67,6 +69,7 @@ class ChatRepair:
         self._choices: dict[int, _Choice] = {}
         #: The choices that hold fragments, as an ordered set.
         self._holding: dict[_Choice, None] = {}
+        self._gaps = Gaps()
         self._waiting: deque[_Arrival] = deque()
         #: Whether a chunk has had a form that is not the plainest, and whether chunks are rewritten by now.
         self._is_irregular = self._is_rewriting = False
@@ -86,6 +89,10 @@ class ChatRepair:
         if not self._holding and self._passes_at_once(chunk):
             return [chunk]
         arrival = _Arrival(chunk)
+        with suppress(*MALFORMED):  # Reading the chunk notes what is wrong with it.
+            arrival.chunk = self._gaps.fill(chunk)
+            if arrival.chunk is None:
+                return []
         try:
             self._read(arrival)
         except MALFORMED as error:
@@ -99,7 +106,7 @@ class ChatRepair:
         choices = list(self._holding)
         for choice in choices:
             self._settle(choice)
-        return self._pass_on(choices, is_urgent=True)
+        return self._pass_on(choices, is_urgent=True) + self._gaps.flush()
 
     def _passes_at_once(self, chunk: Any) -> bool:
         """The short way for the usual chunks, which bring only text or more of the arguments of an open call."""
@@ -111,14 +118,18 @@ class ChatRepair:
                     return True
             (entry,) = body["choices"]
             fields = view(entry)
-            if fields.get("finish_reason") or (not self._has_usage and body.get("usage")):
+            if fields.get("finish_reason") or fields["index"] is None or not self._gaps.has_output:
+                return False
+            if body.get("object") != CHUNK_OBJECT and type(chunk) is not dict:
+                return False
+            if (usage := body.get("usage")) and (not self._has_usage or self._gaps.is_holding() or lacks_counts(usage)):
                 return False
             tool_calls = view(fields["delta"]).get("tool_calls")
             if not tool_calls:
                 return True
             if self._is_rewriting or type(tool_calls) is not list or len(tool_calls) != 1:
                 return False
-            return self._choices[fields["index"]].sequencer.add_if_usual(view(tool_calls[0]))
+            return self._choices[fields["index"]].sequencer.add_if_usual(tool_calls[0])
         except (*MALFORMED, ValueError):
             return False
 

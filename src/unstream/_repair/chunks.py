@@ -24,11 +24,11 @@ def has_text(delta: Json) -> bool:
 
 
 def is_blank(chunk: Any) -> bool:
-    """Whether a chunk has only its envelope and one choice, in which there is nothing but the index."""
+    """Whether a chunk has only its envelope and at most one choice, in which there is nothing but the index."""
     body = view(body_of(chunk))
     if len(body["choices"]) > 1:
         return False
-    choice = view(body["choices"][0])
+    choice = view(body["choices"][0]) if body["choices"] else {}
     return not (_has_more(body, (*_ENVELOPE, "choices")) or _has_more(choice, ("index", "delta")) or _has_delta(choice))
 
 
@@ -48,13 +48,13 @@ def with_tool_calls(chunk: Any, tool_calls: dict[int, list[Any]]) -> Any:
         kept = tuple(key for key in view(delta) if key != "tool_calls")
         delta = _only(delta, kept, {"tool_calls": fragments} if fragments else {})
         choices[place] = changed(choices[place], {"delta": delta})
-    return _with_choices(chunk, choices)
+    return with_fields(chunk, {"choices": choices})
 
 
 def with_only_delta(chunk: Any, choice: Any, fields: Json) -> Any:
-    """A new chunk for `choice` of `chunk`, whose delta has `fields`. It has no usage, so that none counts twice."""
+    """A new chunk for `choice` of `chunk`, whose delta has `fields`."""
     delta = _only(view(choice)["delta"], (), fields)
-    return _with_choices(chunk, [_only(choice, ("index",), {"delta": delta, "finish_reason": None})], _ENVELOPE)
+    return bare(chunk, {"choices": [_only(choice, ("index",), {"delta": delta, "finish_reason": None})]})
 
 
 def split_off_deltas(chunk: Any) -> tuple[list[Any], Any]:
@@ -67,13 +67,21 @@ def split_off_deltas(chunk: Any) -> tuple[list[Any], Any]:
             deltas.append(with_only_delta(chunk, choice, given))
             choice = changed(choice, {"delta": _only(delta, (), {})})
         choices.append(choice)
-    return deltas, _with_choices(chunk, choices)
+    return deltas, with_fields(chunk, {"choices": choices})
 
 
-def _with_choices(chunk: Any, choices: list[Any], kept: tuple[str, ...] | None = None) -> Any:
-    body, changes = body_of(chunk), {"choices": choices}
-    copy = changed(body, changes) if kept is None else _only(body, kept, changes)
-    return copy if body is chunk else changed(chunk, {"data": copy})
+def with_fields(chunk: Any, changes: Json) -> Any:
+    """A copy of `chunk` with `changes`."""
+    return _with_body(chunk, changed(body_of(chunk), changes))
+
+
+def bare(chunk: Any, fields: Json) -> Any:
+    """A new chunk with the envelope of `chunk`, and `fields`. It has nothing else, so that no usage counts twice."""
+    return _with_body(chunk, _only(body_of(chunk), _ENVELOPE, fields))
+
+
+def _with_body(chunk: Any, body: Any) -> Any:
+    return body if body_of(chunk) is chunk else changed(chunk, {"data": body})
 
 
 def changed(original: Any, changes: Json) -> Any:
@@ -104,3 +112,14 @@ def required_strings(model: Any) -> list[str]:
     """The fields that must be `""` where they have nothing. mistralai's type for a function demands a name so."""
     declared = getattr(type(model), "model_fields", {})
     return [key for key, field in declared.items() if field.annotation is str and field.is_required()]
+
+
+def requires(model: Any, key: str) -> bool:
+    """Whether `model` is of a type that demands the field `key`."""
+    field = getattr(type(model), "model_fields", {}).get(key)
+    return field is not None and bool(field.is_required())
+
+
+def is_null(model: Any, key: str) -> bool:
+    """Whether the server sent null for this field of a model, as opposed to leaving it out."""
+    return type(model) is not dict and key in getattr(model, "model_fields_set", ()) and getattr(model, key) is None

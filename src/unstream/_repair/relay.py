@@ -7,7 +7,7 @@ from typing import Any
 from .._merge.text import Text
 from .._merge.tool_calls import ToolCall
 from .._plain import Json, is_object, view
-from .chunks import required_strings
+from .chunks import is_null, required_strings
 from .fragment import ARGUMENTS_KEYS, Fragment
 
 
@@ -18,9 +18,10 @@ class Relay:
         self.call = call
         self.position = position
         self._made_up_id = made_up_id
-        #: Whether the accumulator has had a fragment. The next three fields are what it has had.
+        #: Whether the accumulator has had a fragment. The next four fields are what it has had.
         self.is_open = False
         self.id: Any = None
+        self._type: Any = None
         self.name = ""
         self.arguments = Text(call.state)
 
@@ -38,8 +39,8 @@ class Relay:
         written = {"index": self.position, **other_fields}
         if not self.id and (call_id := self._made_up_id or call.id):
             written["id"] = self.id = call_id
-        if not self.is_open:
-            written["type"] = self.type
+        if self._type != self.type:
+            written["type"] = self._type = self.type
         if member in ARGUMENTS_KEYS:
             body = written[member] = {**written[member]} if type(written.get(member)) is dict else {}
             if self.lacks_header():
@@ -56,6 +57,8 @@ class Relay:
             return False
         if fields.get("id") != written.get("id") or fragment.type not in (self.type, written.get("type")):
             return False
+        if is_null(fragment.source, "type"):  # The openai SDK's helpers would let that erase the type.
+            return False
         if member not in ARGUMENTS_KEYS:
             return True
         # litellm takes any fragment that has `custom` for a custom call, even where that is empty.
@@ -68,6 +71,11 @@ class Relay:
         return name == written[member].get("name") and written[member][key] == (
             "" if body.get(key) is None else body[key]
         )
+
+    def overwrite(self, arguments: str) -> None:
+        """Record that the accumulator's arguments were set to these, which only a patched one allows."""
+        self.arguments = Text(self.call.state)
+        self.arguments.append(arguments)
 
     def rest_of(self, arguments: str) -> str | None:
         """What the accumulator lacks of these arguments, or `None` if it has something that is not in them."""

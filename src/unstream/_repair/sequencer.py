@@ -13,7 +13,7 @@ from .._merge.state import MergeState
 from .._merge.tool_calls import ToolCall, ToolCalls
 from .._plain import Json, view
 from .certainty import Certainty
-from .chunks import typed_like
+from .chunks import is_null, typed_like
 from .fragment import Fragment, arguments_of, other_fields
 from .relay import Relay
 
@@ -101,14 +101,14 @@ class Sequencer:
         self.advance()
         self._latest = None if queue.relay is None else (queue.relay, queue.certainty)
 
-    def add_if_usual(self, fields: Json) -> bool:
+    def add_if_usual(self, source: Any) -> bool:
         """Take a fragment that only brings more certain arguments for the latest call, and so can pass as it is.
 
         Returns `False` for any other, which must go to `add`. The stream is well formed, and nothing is held.
         """
-        if self._latest is None:
+        if self._latest is None or is_null(source, "type"):
             return False
-        relay, certainty = self._latest
+        (relay, certainty), fields = self._latest, view(source)
         index, call_type, function = fields["index"], fields.get("type"), view(fields["function"])
         if type(index) is not int or index != relay.position or fields.get("id") is not None:
             return False

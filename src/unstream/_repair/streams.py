@@ -17,9 +17,9 @@ Chunk = TypeVar("Chunk")
 class _Repaired:
     """What sync and async streams share. An attribute that is not defined here, such as `response`, is the stream's."""
 
-    def __init__(self, stream: Any) -> None:
+    def __init__(self, stream: Any, repair: Any) -> None:
         self._stream = stream
-        self._repair = ChatRepair()
+        self._repair = repair
         self._ready: deque[Any] = deque()
         #: The end of the stream or its exception, which waits until the chunks before it have been read.
         self._ending: Exception | None = None
@@ -29,7 +29,7 @@ class _Repaired:
     @property
     def notes(self) -> list[str]:
         """The ids that were made up so far, and the input that passed as sent because it could not be merged."""
-        return self._repair.notes
+        return list(self._repair.notes)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -139,10 +139,15 @@ def repair(stream: Any) -> Any:
     `stream` is a sync or async iterable of any SDK's chunks, or of their JSON as dicts. The result is of the same
     kind, and has the list `notes`. Events of other protocols pass untouched.
     """
-    is_sync = isinstance(stream, Iterable) and not (isinstance(stream, (str, bytes, bytearray)) or is_object(stream))
-    if isinstance(stream, AsyncIterable):
-        return _TwoWayStream(stream) if is_sync else AsyncRepairedStream(stream)
-    if not is_sync:
+    is_iterable = isinstance(stream, (Iterable, AsyncIterable))
+    if not is_iterable or isinstance(stream, (str, bytes, bytearray)) or is_object(stream):
         hint = "; await it first" if isawaitable(stream) else ""
         raise UnstreamError(f"expected a stream of chunks, got one {type(stream).__name__}{hint}")
-    return RepairedStream(stream)
+    return read_through(stream, ChatRepair())
+
+
+def read_through(stream: Any, repair: Any) -> Any:
+    """A sync or async stream of what `repair` makes of `stream`. It has `push` and `flush`, as `ChatRepair` does."""
+    if not isinstance(stream, AsyncIterable):
+        return RepairedStream(stream, repair)
+    return (_TwoWayStream if isinstance(stream, Iterable) else AsyncRepairedStream)(stream, repair)
