@@ -192,3 +192,18 @@ def test_the_repair_and_the_merger_never_disagree(parts, finished):
             state.handle_chunk(ChatCompletionChunk.construct(**each))
         final = state.get_final_completion().model_dump(warnings=False)
     assert function_calls(final) == function_calls(unstream.aggregate(chunks))
+
+
+def test_each_fragment_of_a_chunk_gets_its_own_delta_event(server, patched):
+    first = [fragment(0, '{"a"', "f", "x"), fragment(1, "{", "g", "y"), fragment(0, ": 1}"), fragment(1, "}")]
+    opening = chunk({"role": "assistant", "tool_calls": first})
+    opening["choices"] += chunk({"tool_calls": [fragment(4, "{", "h", "z"), fragment(4, "}")]}, index=1)["choices"]
+    events, _ = play(server, [opening])
+    assert [(each["index"], each["name"], each["arguments_delta"]) for each in events if "arguments_delta" in each] == [
+        (0, "f", '{"a"'),
+        (1, "g", "{"),
+        (0, "f", ": 1}"),
+        (1, "g", "}"),
+        (4, "h", "{"),
+        (4, "h", "}"),
+    ]

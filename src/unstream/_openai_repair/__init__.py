@@ -1,4 +1,8 @@
-"""`patch_openai()`: the SDK uses each `index` as a list position, so it is shown streams where that is true."""
+"""`patch_openai()`: the SDK uses each `index` as a list position, so it is shown streams where that is true.
+
+The merger decides which call a fragment belongs to, and a `Relay` writes the fragment that the SDK gets. Unlike
+`repair()`, the chat patch holds nothing back, because it can correct the SDK's snapshot afterwards.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +35,7 @@ def install(patches: Patches) -> None:
         patches.wrap(module.AsyncAssistantEventHandler, "_init", assistants.init)
 
 
-def _with_seams(name: str, seams: tuple[str, ...], part: str) -> Any:
+def _with_seams(name: str, seams: tuple[str, ...], helpers: str) -> Any:
     """The module, if it has all these names."""
     try:
         module = import_module(name)
@@ -42,6 +46,6 @@ def _with_seams(name: str, seams: tuple[str, ...], part: str) -> Any:
         for step in seam.split("."):
             found = getattr(found, step, None)
         if found is None:
-            warn_missing("openai", seam, f"the {part} helpers are left alone", once=False)
+            warn_missing("openai", seam, f"the {helpers} helpers are left alone", once=False)
             return None
     return module
