@@ -64,7 +64,6 @@ def test_opentelemetry_gets_a_photos_type_and_size(backend, place):
 @backends.each(backends.Langfuse)
 @pytest.mark.parametrize("place", PHOTOS)
 def test_langfuse_stores_a_photo_as_media(backend, place):
-    backend.script.whole = {"mediaId": "known"}
     deliver(backend.sink, *PHOTOS[place])
     recorded = repr(backend.spans()[0].fields)
     backend.client.flush()

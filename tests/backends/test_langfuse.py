@@ -182,7 +182,7 @@ def test_encoding_the_input_ourselves_changes_nothing(server, sent):
     recorded, seen = [], []
     for mask in (None, lambda data, **_: seen.append(type(data)) or data):
         backend = backends.Langfuse(server.play(), mask=mask)
-        backends.deliver(backend.sink, "chat", sent, wire.RICH)
+        backends.deliver(backend.sink, "chat", json.loads(json.dumps(sent)), wire.RICH)
         recorded.append([field(backend.spans()[0], name) for name in ("input", "output")])
         backend.close()
     assert recorded[0] == recorded[1]

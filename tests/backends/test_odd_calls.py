@@ -1,6 +1,7 @@
 """One odd call never costs itself, or the other calls of its batch, a span."""
 
 import json
+import sys
 
 import openai
 import pytest
@@ -122,6 +123,9 @@ def test_whatever_is_cleaned_is_strict_json(value):
     assert json.loads(json.dumps(cleaned, allow_nan=False, ensure_ascii=False).encode()) == cleaned
     assert sendable(cleaned) == cleaned
     json.loads(json_text(value).encode(), parse_constant=pytest.fail)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delitem(sys.modules, "pydantic_core")
+        assert json.loads(json_text(value).encode(), parse_constant=pytest.fail) == cleaned
 
 
 def test_ordinary_data_is_not_copied():

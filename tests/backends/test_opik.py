@@ -264,3 +264,11 @@ def test_the_layout_of_opiks_ollama_integration(backend):
         "usage": {"total_tokens": 18, "original_usage.prompt_tokens": 11, "original_usage.eval_count": 7},
     }
     assert not wire.mismatches(span, expected)
+
+
+def test_every_call_without_a_parent_has_its_own_trace(backend):
+    for _ in range(3):
+        backends.deliver(backend.sink, "chat", *SAMPLES["chat"][1:])
+    for span, trace in zip(backend.rows("spans"), backend.rows("traces"), strict=True):
+        keys = ("name", "input", "output", "metadata", "tags", "start_time", "end_time", "project_name", "source")
+        assert (trace["id"], *map(trace.get, keys)) == (span["trace_id"], *map(span.get, keys))

@@ -1,6 +1,7 @@
 """Each backend is given counts that it prices rightly, and sums once."""
 
 import json
+from importlib import import_module
 
 import pytest
 
@@ -207,9 +208,10 @@ def test_a_cost_that_the_server_reports(backend):
 def test_litellms_cost_for_a_fine_tuned_model(server, backend, sdk):
     model = "ft:gpt-4o-mini-2024-07-18:org::abc"
     client = sdk.track(sdk.client(server.play(whole=wire.TEXT | {"model": model}).url), backend.sink)
-    reply = sdk.create(client, stream=False, model=model)
+    sdk.create(client, stream=False, model=model)
+    listed = sum(import_module("litellm").cost_per_token("ft:gpt-4o-mini-2024-07-18", 11, 7))
     (span,) = backend.spans()
-    assert (span.fields["provider"], span.cost) == ("openai", pytest.approx(reply._hidden_params["response_cost"]))
+    assert (span.fields["provider"], span.cost) == ("openai", pytest.approx(listed))
     assert span.cost > 0
 
 

@@ -156,6 +156,7 @@ class Langfuse(OTel):
         from unstream.langfuse import LangfuseSink
 
         self.script, self.provider = script, TracerProvider(sampler, shutdown_on_exit=False)
+        script.whole = {"mediaId": "known"}  # The answer for a file that needs no upload.
         keys = {"public_key": f"pk-{next(self._keys)}", "secret_key": "sk-langfuse"}
         self.client = langfuse.Langfuse(
             base_url=script.url, tracer_provider=self.provider, timeout=2, **keys, **options

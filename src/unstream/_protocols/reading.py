@@ -85,7 +85,9 @@ def turns(conversation: Any) -> list[Json]:
 
 def content_parts(content: Any, readers: Mapping[str, BlockReader], other: BlockReader | None = None) -> list[Json]:
     """The parts of a string, or of a list of blocks. `readers` go by a block's `type`, and `other` reads the rest."""
-    parts = []
+    if type(content) is str:
+        return [{"type": "text", "content": content}] if content else []
+    parts: list[Json] = []
     for block in content if type(content) is list else (content,):
         if type(block) is dict:
             read = readers.get(str(block.get("type")), other)
@@ -96,7 +98,8 @@ def content_parts(content: Any, readers: Mapping[str, BlockReader], other: Block
 
 
 def text_part(block: Json) -> list[Json]:
-    return [{"type": "text", "content": text_in(block.get("text"))}]
+    text = block.get("text")
+    return [{"type": "text", "content": text if type(text) is str else text_in(text)}]
 
 
 def refusal_part(block: Json) -> list[Json]:

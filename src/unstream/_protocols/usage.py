@@ -44,8 +44,8 @@ _RESPONSES_NAMES = {
     "output_tokens_details": "completion_tokens_details",
 }
 _CHAT_NAMES = {chat: responses for responses, chat in _RESPONSES_NAMES.items()}
-#: xAI counts a cost in these fractions of a dollar.
-_TICKS_PER_DOLLAR = 10**10
+#: Where servers report a cost, and how many of its units make a dollar.
+_COSTS = (("cost", 1), ("estimated_cost", 1), ("cost_in_usd_ticks", 10**10))
 
 
 def count(value: Any) -> int | None:
@@ -139,13 +139,13 @@ def under_responses_names(usage: Json) -> Json:
 
 def reported_cost(reported: Any) -> float | None:
     """The cost in US dollars that a gateway or a provider has put beside its counts."""
-    for cost, per_dollar in (
-        (dig(reported, "cost"), 1),
-        (dig(reported, "cost", "total_cost"), 1),
-        (dig(reported, "estimated_cost"), 1),
-        (dig(reported, "cost_in_usd_ticks"), _TICKS_PER_DOLLAR),
-    ):
-        if (type(cost) is float and 0 <= cost < math.inf) or count(cost) is not None:
+    if type(reported) is not dict:
+        return None
+    for key, per_dollar in _COSTS:
+        cost = reported.get(key)
+        if type(cost) is dict:
+            cost = cost.get("total_cost")
+        if cost is not None and ((type(cost) is float and 0 <= cost < math.inf) or count(cost) is not None):
             return float(cost / per_dollar)
     return None
 

@@ -9,15 +9,13 @@ from __future__ import annotations
 import json
 import math
 import re
+import sys
 from typing import Any
 
 #: JavaScript, in which the backends show a span, reads no larger integer exactly.
 MAX_INTEGER = 2**53 - 1
 
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
-_encode = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"), default=str
-).encode
 
 
 def sendable(value: Any) -> Any:
@@ -32,10 +30,13 @@ def sendable_text(text: str) -> str:
 
 def json_text(value: Any) -> str:
     """`value` as valid and compact JSON."""
-    try:
-        return sendable_text(_encode(value))
-    except (TypeError, ValueError):
-        return sendable_text(_encode(_repaired(value)))
+    # Nearly every SDK has loaded pydantic, whose encoder is several times as fast as the standard one.
+    if (pydantic_core := sys.modules.get("pydantic_core")) is not None:
+        try:
+            return str(pydantic_core.to_json(value, inf_nan_mode="strings", fallback=str), "utf-8")
+        except (TypeError, ValueError):  # It refuses half a character.
+            pass
+    return json.dumps(sendable(value), ensure_ascii=False, separators=(",", ":"), default=str)
 
 
 def _is_utf8(text: str) -> bool:
@@ -86,4 +87,4 @@ def _repaired(value: Any) -> Any:
 
 def _repaired_key(key: Any) -> str:
     repaired = _repaired(key)
-    return repaired if isinstance(repaired, str) else json_text(repaired)
+    return repaired if isinstance(repaired, str) else json.dumps(repaired, default=str)

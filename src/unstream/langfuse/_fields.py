@@ -142,7 +142,9 @@ def _chat_output(message: Json) -> Json:
         shown["tool_calls"] = [call if call.get("id") else call | {"id": ""} for call in calls]
     if message.get("audio"):
         shown["audio"] = _playable(message["audio"])
-    return shown | thinking(message_parts(message | {"tool_calls": None}))
+    if message.keys() <= {"role", "content", "tool_calls"} and type(message.get("content")) is not list:
+        return shown
+    return shown | thinking(message_parts(message))
 
 
 def _beyond_chat(output: Json) -> Json:

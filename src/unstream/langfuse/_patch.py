@@ -14,8 +14,8 @@ from .._patching import Patches
 from ._aggregators import Extracted, extract_streamed_openai_response, extract_streamed_response_api_response
 from ._native import MODULE
 
-#: For each name: our function, and arguments that stand for an empty stream.
-SEAMS: dict[str, tuple[Callable[..., Extracted], tuple[Any, ...]]] = {
+#: For each of the wrapper's aggregators: our function, and arguments that stand for an empty stream.
+_AGGREGATORS: dict[str, tuple[Callable[..., Extracted], tuple[Any, ...]]] = {
     "_extract_streamed_openai_response": (extract_streamed_openai_response, (SimpleNamespace(type="chat"), [])),
     "_extract_streamed_response_api_response": (extract_streamed_response_api_response, ([],)),
 }
@@ -27,16 +27,16 @@ def install(patches: Patches) -> None:
 
 
 def _install(patches: Patches, module: Any) -> None:
-    for name, (replacement, empty) in SEAMS.items() if patches.active else ():
+    for name, (replacement, empty) in _AGGREGATORS.items() if patches.active else ():
         try:
             length = len(getattr(module, name)(*empty))
         except Exception:
             length = 0
-        if length in (4, 5):  # Langfuse 4.0 takes no service tier
-            patches.replace(module, name, partial(_first, length, replacement))
+        if length in (4, 5):  # In Langfuse 4.0 the result has no service tier.
+            patches.replace(module, name, partial(_with_length, length, replacement))
         else:
             warn_missing("langfuse", f"{name} in the form that we know", "that aggregator is left alone", once=False)
 
 
-def _first(length: int, extract: Callable[..., Extracted], *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+def _with_length(length: int, extract: Callable[..., Extracted], *args: Any, **kwargs: Any) -> tuple[Any, ...]:
     return extract(*args, **kwargs)[:length]

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from .._diagnostics import warn_missing
 from .._patching import Patches
-from . import _aggregators as ours
+from . import _aggregators
 
 
-class Seam(NamedTuple):
+class Integration(NamedTuple):
     """An integration's SDK, its aggregator module, and the decorator class that passes the aggregator on."""
 
     sdk: str
@@ -23,63 +23,70 @@ class Seam(NamedTuple):
 
 
 _CHAT = "chat_completion_chunks_aggregator"
-SEAMS = (
-    Seam(
+_INTEGRATIONS = (
+    Integration(
         "openai",
         f"openai.{_CHAT}",
         "openai.openai_chat_completions_decorator.OpenaiChatCompletionsTrackDecorator",
-        ours.aggregate_openai,
+        _aggregators.aggregate_openai,
     ),
-    Seam(
+    Integration(
         "openai",
         "openai.response_events_aggregator",
         "openai.openai_responses_decorator.OpenaiResponsesTrackDecorator",
-        ours.aggregate_responses,
+        _aggregators.aggregate_responses,
     ),
-    Seam(
+    Integration(
         "groq",
         f"groq.{_CHAT}",
         "groq.groq_chat_completions_decorator.GroqChatCompletionsTrackDecorator",
-        ours.aggregate_groq,
+        _aggregators.aggregate_groq,
     ),
-    Seam(
+    Integration(
         "cerebras",
         f"cerebras.{_CHAT}",
         "cerebras.cerebras_chat_completions_decorator.CerebrasChatCompletionsTrackDecorator",
-        ours.aggregate_cerebras,
+        _aggregators.aggregate_cerebras,
     ),
-    Seam("mistralai", f"mistral.{_CHAT}", "mistral.mistral_decorator.MistralTrackDecorator", ours.aggregate_mistral),
-    Seam(
+    Integration(
+        "mistralai",
+        f"mistral.{_CHAT}",
+        "mistral.mistral_decorator.MistralTrackDecorator",
+        _aggregators.aggregate_mistral,
+    ),
+    Integration(
         "litellm",
         "litellm.completion_chunks_aggregator",
         "litellm.litellm_completion_decorator.LiteLLMCompletionTrackDecorator",
-        ours.aggregate_litellm,
+        _aggregators.aggregate_litellm,
     ),
 )
 
 
 def install(patches: Patches) -> None:
-    for seam in SEAMS:
-        if find_spec(seam.sdk) is not None:
-            _install(patches, seam)
+    """Replace the aggregator of each integration whose SDK is installed."""
+    for integration in _INTEGRATIONS:
+        if find_spec(integration.sdk) is not None:
+            _install(patches, integration)
 
 
-def _install(patches: Patches, seam: Seam) -> None:
-    module, _, name = seam.decorator.rpartition(".")
+def _install(patches: Patches, integration: Integration) -> None:
+    module, _, name = integration.decorator.rpartition(".")
     try:
-        aggregator = import_module(f"opik.integrations.{seam.aggregator}")
+        aggregator = import_module(f"opik.integrations.{integration.aggregator}")
     except ImportError as error:
         if (error.name or "opik").startswith("opik"):
-            warn_missing("opik", seam.aggregator, "that integration is left alone", once=False)
-        return  # otherwise Opik's integration cannot load with this version of the SDK, so nobody is using it
-    if not hasattr(aggregator, "aggregate"):
-        warn_missing("opik", f"{seam.aggregator}.aggregate", "that integration is left alone", once=False)
+            warn_missing("opik", integration.aggregator, "that integration is left alone", once=False)
+        # Any other failure means that it cannot load with this version of the SDK, so nobody is using it.
         return
-    patches.replace(aggregator, "aggregate", seam.replacement)
+    if not hasattr(aggregator, "aggregate"):
+        warn_missing("opik", f"{integration.aggregator}.aggregate", "that integration is left alone", once=False)
+        return
+    patches.replace(aggregator, "aggregate", integration.replacement)
     # A client keeps the aggregator that it was tracked with, but hands it to this method on every call.
     try:
         patches.wrap(
-            getattr(import_module(f"opik.integrations.{module}"), name), "_streams_handler", partial(_swap, seam)
+            getattr(import_module(f"opik.integrations.{module}"), name), "_streams_handler", partial(_swap, integration)
         )
     except (ImportError, AttributeError):
         warn_missing(
@@ -87,7 +94,8 @@ def _install(patches: Patches, seam: Seam) -> None:
         )
 
 
-def _swap(seam: Seam, wrapped: Any, _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _swap(integration: Integration, wrapped: Any, _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Call `_streams_handler(output, capture_output, generations_aggregator)` with our aggregator."""
     if len(args) == 3:
-        return wrapped(*args[:2], seam.replacement, **kwargs)
-    return wrapped(*args, **kwargs | {"generations_aggregator": seam.replacement})
+        return wrapped(*args[:2], integration.replacement, **kwargs)
+    return wrapped(*args, **kwargs | {"generations_aggregator": integration.replacement})
