@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import unstream
 from unstream import UnstreamError
 from unstream._capture.body import BodyReader
 
@@ -106,6 +107,11 @@ def test_the_name_of_an_event_supplies_a_missing_type():
 )
 def test_a_binary_error(headers, payload):
     assert read(frame(headers, payload)) == [{"error": {"type": "throttlingException", "message": "slow"}}]
+
+
+def test_aggregate_sse_reads_binary_frames():
+    result = unstream.aggregate_sse(BODIES["binary"])
+    assert result["output"]["message"]["content"] == [EVENTS[1]["contentBlockDelta"]["delta"]]
 
 
 def test_binary_headers_of_every_type():

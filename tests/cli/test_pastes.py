@@ -54,6 +54,7 @@ FORMS = {
     "pprint of bytes": pprint.pformat(BODY),
     "no line breaks": SSE.replace("\n\n", " "),
     "without indentation": "\n".join(line.strip() for line in INDENTED.splitlines()),
+    "from a web page": INDENTED.replace("  ", "\xa0 "),
     "structured log": lines(json.dumps({"level": "debug", "msg": "got", "chunk": chunk}) for chunk in CHUNKS),
     "docker's log file": lines(json.dumps({"log": line, "stream": "stdout"}) for line in SSE.splitlines(True)),
     "logfmt": lines(map(json.dumps, LINES), 'time="12:{n}" level=debug chunk={}'),
@@ -80,8 +81,11 @@ def test_every_form_under_every_prefix(run, paste, prefix):
     assert "skipped" in err or not prefix.strip()
 
 
+CONTEXTS = ["{'user': {n}} {}", "Replica(pid={n}, ip=10.0.0.1) {}", "got model='m' chunk={} request=ab{n}"]
+
+
 @pytest.mark.parametrize(
-    "form", ["{n} INFO chunk: {}", "chunk={}", "got {} in 3 ms", "Out[{n}]: {}", "received [{}]", "{'user': {n}} {}"]
+    "form", ["{n} INFO chunk: {}", "chunk={}", "got {} in 3 ms", "Out[{n}]: {}", "received [{}]", *CONTEXTS]
 )
 @pytest.mark.parametrize("show", [json.dumps, str, pprint.pformat, lambda chunk: json.dumps(chunk, indent=2)])
 def test_a_prefix_on_the_first_line_only(run, form, show):
@@ -165,6 +169,11 @@ def test_named_events(run, form, show):
     body = sse([start, {"type": "ping"}, b"event: ping\ndata: hello\n\n: waiting\n\n", *rest]).decode()
     status, out, _ = run(lines(map(show, body.splitlines()), form))
     assert (status, json.loads(out)) == (0, MESSAGE)
+
+
+def test_a_named_error_under_another_prefix(run):
+    status, out, _ = run(f'INFO data: {LINES[0]}\nWARN event: error\nWARN data: {{"message": "boom"}}')
+    assert (status, json.loads(out)["error"]) == (1, {"message": "boom"})
 
 
 SHOWS = {

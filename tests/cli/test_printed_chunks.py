@@ -64,6 +64,15 @@ def test_sdks(run, server, sdk):
     assert_same_results(run, chunks, sse(events))
 
 
+@sdks.each(sdks.OPENAI, sdks.ANTHROPIC)
+def test_the_events_of_a_stream_helper(run, server, sdk):
+    events = sdk.events(sdk.tools)
+    with sdk.client(server.play(events).url) as client:
+        resource = client.messages if sdk is sdks.ANTHROPIC else client.chat.completions
+        with resource.stream(model="m", max_tokens=9, messages=sdks.MESSAGES) as stream:
+            assert_same_results(run, list(stream), sse(events), ["print", "list"])
+
+
 @sdks.each(sdks.LITELLM)
 @pytest.mark.parametrize("show", PRINTERS.values(), ids=PRINTERS)
 def test_litellm(run, server, sdk, show):

@@ -126,3 +126,9 @@ def test_a_snapshot_that_is_no_object_leaves_the_result_readable():
     with pytest.raises(UnstreamError, match="chunk 2: expected an object, got int"):
         merger.add({"type": "response.completed", "response": 1})
     assert merger.result()["id"] == "resp_1"
+
+
+@pytest.mark.parametrize("body", [None, 7, [b"data: ", {"a": 1}]])
+def test_a_body_that_is_not_bytes(body):
+    with pytest.raises(UnstreamError, match="expected bytes"):
+        unstream.aggregate_sse(body)

@@ -25,12 +25,15 @@ VALUE_START = re.compile(
 )
 _UP_TO_BRACKET = re.compile(rf"""(?:[^'"()\[\]{{}}]+|{STRING})*""")
 _SIMPLE_VALUE = re.compile(rf"b?(?:{STRING})|<[^<>]*>|[\w.+-]*(?:\[[\w.]+\](?=\())?")
-_NEXT_FIELD = re.compile(r" (?=[a-z_]\w*=\S)")
+#: A further field whose value is a repr. In a log's own `key=value` pairs, it may as well be JSON or a bare word.
+_NEXT_FIELD = re.compile(
+    r""" [a-z_]\w*=(?:b?['"]|<|\[(?!\{")|\{(?!")|[\w.]+[(\[]|(?:None|True|False|-?[\d.]+(?:e[+-]\d+)?)(?!\S))"""
+)
 _FIELD_NAME = re.compile(r"\w+=")
 _TRIPLE_QUOTE_END = re.compile(r'"""(?!")')
 _DIGITS = re.compile(r"\d+")
-#: rich draws these lines in place of indentation.
-_INDENT_GUIDE = re.compile(r"^[ │]*│")
+#: In place of indentation, rich draws lines and web pages have no-break spaces.
+_ODD_INDENTATION = re.compile(r"^[ │\xa0]+")
 #: google-genai closes bytes that it has shortened with a single quote, even if it opened them with a double one.
 _MISQUOTED_BYTES = re.compile(r"""^(\s*\w+=b"[^"]*\.\.\.)'(?=,?$)""")
 #: The first line of a value that is printed over several.
@@ -128,8 +131,8 @@ class PrintedValue:
                 if not self._depth:
                     return offset
 
-    def without_margin(self, line: str) -> str:
-        """A further line of the value, less the part of the first line's prefix that the second line repeated."""
+    def clean(self, line: str) -> str:
+        """A further line of the value without its margin, which is as much of the prefix as the second line repeats."""
         if self._margin is None:
             if not line.strip():
                 return line
@@ -137,7 +140,7 @@ class PrintedValue:
         if margin := self._margin.match(line):
             line = line[margin.end() :]
         if not self._in_triple_quotes:
-            line = _INDENT_GUIDE.sub(" ", line) if "│" in line else line
+            line = line if line.isascii() else _ODD_INDENTATION.sub(" ", line)
             line = _MISQUOTED_BYTES.sub(r'\1"', line) if "...'" in line else line
             if line.startswith((" ", "\t")):
                 self._has_indented_line = True

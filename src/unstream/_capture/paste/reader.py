@@ -85,7 +85,7 @@ class PasteReader(Reader):
 
     def _continue(self, value: PrintedValue, line: str) -> bool:
         """Gives a further line to a value. Returns False if the line shows that the value will never be closed."""
-        rest = value.without_margin(line)
+        rest = value.clean(line)
         if value.may_be_interrupted_by(rest) and (value.is_followed_by(rest) or self._ends_in_a_chunk(line)):
             self._abandon(value)
             return False
@@ -158,17 +158,17 @@ class PasteReader(Reader):
 
     def _read_printed(self, value: PrintedValue, line: str, end: int) -> bool:
         """Reads a value whose extent is known. It ends at offset `end` of `line`."""
-        is_chunk = False
+        is_chunk, ends_the_line = False, not line[end : end + 10].strip(PUNCTUATION)
         if not _REQUEST_OPTION.search(value.prefix):
             try:
                 data, is_json = parse(value)
             except (ValueError, RecursionError) as error:
-                self._report_if_chunk(value, error)
+                self._report_if_chunk(value, error, ends_the_line)
             else:
                 if isinstance(data, dict):
                     is_chunk = self._read_object(data, value.prefix, value.first_line, is_json)
                 elif isinstance(data, (str, bytes)):
-                    is_chunk = self._read_literal(data, value.prefix, not line[end : end + 10].strip(PUNCTUATION))
+                    is_chunk = self._read_literal(data, value.prefix, ends_the_line)
         if not is_chunk and value.first_line < self._line_number:
             self.skipped.add_lines(value.first_line, self._line_number, value.prefix + value.text)
         return is_chunk
@@ -176,7 +176,8 @@ class PasteReader(Reader):
     def _read_object(self, data: dict[str, Any], prefix: str, number: int, is_json: bool) -> bool:
         log_prefix, field = self._around.read_prefix(prefix, number)
         chunk = data if is_json else self._as_wire(data, number)
-        if field and self._around.is_log_prefix(log_prefix) and not is_request(chunk):
+        is_event = field and (self._events.next_name or self._around.is_log_prefix(log_prefix))
+        if is_event and not is_request(chunk):
             self._events.add(chunk, field, number)
         elif self._finder.is_chunk(chunk):
             self._events.add(chunk, field if field == "data" else None, number)
@@ -201,7 +202,9 @@ class PasteReader(Reader):
         if self._line_has_chunk is False and prefix.rstrip().endswith((",", "(")):
             return False  # It is one of several literals in chatter.
         in_place = self._around.is_log_prefix(log_prefix) or not log_prefix.strip(PUNCTUATION)
-        if not (starts_a_body(piece) or (in_place or ends_the_line if self._quoted else in_place and ends_the_line)):
+        # A piece from the middle of a body may hold anything, so only its place in the line gives it away.
+        placed_like_a_piece = (in_place or ends_the_line) if self._quoted else (in_place and ends_the_line)
+        if not (placed_like_a_piece or starts_a_body(piece)):
             return False
         self._read_quoted(piece)
         self._around.found_chunk(log_prefix, self._line_number)
@@ -236,11 +239,11 @@ class PasteReader(Reader):
             self.skipped.shortened.setdefault(name, number)
         return chunk
 
-    def _report_if_chunk(self, value: PrintedValue, error: Exception) -> None:
+    def _report_if_chunk(self, value: PrintedValue, error: Exception, ends_the_line: bool) -> None:
         """A value that cannot be parsed is a broken chunk if it has a chunk's fields or stands where one should."""
         text, (log_prefix, field) = value.text, split_field(value.prefix)
         if not CHUNK_FIELD.search(text):
-            in_place = self._around.is_log_prefix(log_prefix.rstrip(",[ ")) and value.kind != "fields"
+            in_place = ends_the_line and value.kind != "fields" and self._around.is_log_prefix(log_prefix.rstrip(",[ "))
             expected = field or value.fault or self._around.seen_chunk
             if not (in_place and expected) or REQUEST_FIELD.search(text):
                 return
