@@ -182,6 +182,7 @@ def test_boto3(run, server, events):
         chunks = list(client.converse_stream(modelId="m", messages=[])["stream"])
     else:
         chunks = list(client.invoke_model_with_response_stream(modelId="m", body="{}")["body"])
-    assert_same_results(run, chunks, body, PRINTERS.keys() - {"rich", "rich, a list in colour"})
+    client.close()
+    assert_same_results(run, chunks, body, [name for name in PRINTERS if "rich" not in name])  # It wraps long bytes.
     assert run(each(repr)(wire.pieces(body, 50)))[:2] == run(body)[:2]
     assert run(b"HTTP/1.1 200 OK\r\ndate: today\r\n\r\n" + body)[:2] == run(body)[:2]

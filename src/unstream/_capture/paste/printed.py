@@ -27,7 +27,7 @@ _UP_TO_BRACKET = re.compile(rf"""(?:[^'"()\[\]{{}}]+|{STRING})*""")
 _SIMPLE_VALUE = re.compile(rf"b?(?:{STRING})|<[^<>]*>|[\w.+-]*(?:\[[\w.]+\](?=\())?")
 #: A further field whose value is a repr. In a log's own `key=value` pairs, it may as well be JSON or a bare word.
 _NEXT_FIELD = re.compile(
-    r""" [a-z_]\w*=(?:b?['"]|<|\[(?!\{")|\{(?!")|[\w.]+[(\[]|(?:None|True|False|-?[\d.]+(?:e[+-]\d+)?)(?!\S))"""
+    r""" [a-z_]\w*=(?:b?['"]|<|\[(?!\{")|\{['}]|[\w.]+[(\[]|(?:None|True|False|-?[\d.]+(?:e[+-]\d+)?)(?!\S))"""
 )
 _FIELD_NAME = re.compile(r"\w+=")
 _TRIPLE_QUOTE_END = re.compile(r'"""(?!")')
