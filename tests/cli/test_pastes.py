@@ -102,6 +102,8 @@ CHATTER = {
     "curl with a prompt on each line": '$ curl localhost -d \'{\n> "model": "m",\n> "input": "it\'\\\'\'s"\n> }\'',
     "curl with a broken body": 'curl localhost -d \'{"model": $MODEL, "messages": [{"content": "one\ntwo"}]}\'',
     "curl with a body that starts on its line": """curl localhost -d '{"model": "m",\n  "max_tokens": 5}'""",
+    "curl with a quoted chunk": """curl localhost/replay -d '{"choices": [$FIRST]}'""",
+    "commented out": f"# data: {LINES[0]}",
     "here document": f"curl localhost -d @- <<EOF\n{json.dumps(REQUEST, indent=2)}\nEOF",
     "curl -v": '* Connected\n> POST /v1 HTTP/1.1\n>\n} [5 bytes data]\n< nel: {"max_age":1}\n<\n{ [5 bytes data]',
     "prompt": "root@box:~/app (main)# ",
@@ -223,6 +225,34 @@ def test_a_cut_at_the_end_prints_the_partial_result(run, form):
     status, out, err = run(FORMS[form][: len(FORMS[form]) // 2] + "\n$ ")
     assert (status, json.loads(out)["choices"][0]["message"]["content"]) == (1, TEXT)
     assert "stops in the middle" in err
+
+
+def test_an_unclosed_chunk_is_an_error_even_if_the_paste_has_lost_its_indentation():
+    paste = FORMS["without indentation"].replace("]\n}\n{", ']\n,\n"usage": {}\n{', 1)
+    with pytest.raises(UnstreamError, match=r"^line 1: "):
+        merged(paste)
+
+
+def test_raw_pieces_are_not_taken_for_lines(run):
+    head, middle, tail = sse([wire.chunk({"content": "}data: x"}, "stop")]).partition(b"data: x")
+    out = run(lines([b": hello\n\n", head, middle + tail]))[1]
+    assert json.loads(out)["choices"][0]["message"]["content"] == "}data: x"
+
+
+def test_an_event_of_an_unknown_type_is_no_chatter():
+    start, *rest = wire.message_events(MESSAGE)
+    (response,) = merged(lines([start, {"type": "novelty"}, *rest]))
+    assert response.aggregator.chunk_count == len(rest) + 2
+
+
+def test_a_field_whose_name_python_reserves(run):
+    assert json.loads(run("Chunk(choices=[Choice(delta=Delta(content='a'))], from_='b')")[1])["from"] == "b"
+
+
+def test_an_array_on_one_line_may_be_larger_than_the_limit_for_a_line(run, monkeypatch):
+    monkeypatch.setattr("unstream._capture.paste.reader.MAX_EVENT_BYTES", 100_000)
+    out = run(json.dumps([wire.chunk({"content": "a"})] * 2000))[1]
+    assert json.loads(out)["choices"][0]["message"]["content"] == "a" * 2000
 
 
 def test_nothing_is_evaluated(run, tmp_path):
