@@ -229,8 +229,8 @@ def test_a_cut_at_the_end_prints_the_partial_result(run, form):
 
 def test_an_unclosed_chunk_is_an_error_even_if_the_paste_has_lost_its_indentation():
     paste = FORMS["without indentation"].replace("]\n}\n{", ']\n,\n"usage": {}\n{', 1)
-    with pytest.raises(UnstreamError, match=r"^line 1: "):
-        merged(paste)
+    with pytest.raises(UnstreamError, match=r"^line 2: "):
+        merged(f"{LINES[0]}\n{paste}")
 
 
 def test_raw_pieces_are_not_taken_for_lines(run):

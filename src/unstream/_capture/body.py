@@ -8,7 +8,7 @@ from typing import Any
 from .aws import AwsReader, starts_a_frame
 from .framing import BOM, Reader, html_page, unreadable
 from .json_values import JsonReader
-from .sse import Events
+from .sse import SseReader
 
 #: The byte-order marks of UTF-16, and the first byte of gzip.
 _NOT_UTF8 = (b"\xff", b"\xfe", b"\x1f")
@@ -23,7 +23,7 @@ def reader_for(head: bytes, lines_before: int = 0) -> Reader:
     refuse_other_encodings(text, first_line)
     if text.startswith(b"<"):
         raise html_page(first_line)
-    return JsonReader(lines_before) if text.startswith((b"{", b"[")) else Events(lines_before)
+    return JsonReader(lines_before) if text.startswith((b"{", b"[")) else SseReader(lines_before)
 
 
 def refuse_other_encodings(head: bytes, line: int) -> None:

@@ -37,7 +37,7 @@ def chunk_of_event(name: str | None, data: Any) -> Any:
     return {"type": name, **data} if "type" not in data and name.startswith(_TYPED_EVENTS) else data
 
 
-class Events(Reader):
+class SseReader(Reader):
     """Reads server-sent events."""
 
     def __init__(self, lines_before: int = 0) -> None:
