@@ -1,10 +1,13 @@
-"""What `patch_openai()` adds to a `chat.completions.stream()` call."""
+"""What `repair()` adds to a plain streamed call, and what `patch_openai()` adds to a `.stream()` call."""
+
+from collections import deque
 
 import openai
 
 import unstream
 from tests.support import sdks
 from tests.support.server import DONE, sse
+from unstream._repair import repair
 
 from . import workloads
 from .serving import serve_apart
@@ -24,7 +27,23 @@ def from_memory(chunks):
     return openai.OpenAI(api_key="unused", http_client=http.Client(transport=transport))
 
 
-def compare(client, count):
+def cost_of_repair(client, chunks):
+    """The work is timed alone too, because so small a difference between two whole calls is mostly noise."""
+    typed = workloads.typed(chunks)
+    plain, repaired, alone = fastest(
+        lambda: deque(sdks.OPENAI.create(client), 0),
+        lambda: deque(repair(sdks.OPENAI.create(client)), 0),
+        lambda: deque(repair(typed), 0),
+        seconds=4,
+    )
+    return (
+        f"{plain / len(chunks):.0f} µs",
+        f"{repaired / plain - 1:+.1%}",
+        f"{alone / len(chunks):.1f} µs, {alone / plain:.1%}",
+    )
+
+
+def cost_of_patch(client, count):
     def call():
         with client.chat.completions.stream(model="m", messages=workloads.PROMPT) as stream:
             for _ in stream:
@@ -39,10 +58,18 @@ def compare(client, count):
 
 
 if __name__ == "__main__":
-    urls = dict(zip(STREAMS, serve_apart(*([*chunks, DONE] for chunks in STREAMS.values())), strict=True))
-    rows = (
-        [name, *(compare(client, len(chunks)) for client in (sdks.OPENAI.client(urls[name]), from_memory(chunks)))]
-        for name, chunks in STREAMS.items()
+    urls = serve_apart(*([*chunks, DONE] for chunks in STREAMS.values()))
+    clients = dict(zip(STREAMS, map(sdks.OPENAI.client, urls), strict=True))
+    table(
+        f"openai {openai.__version__}: CPU per chunk of a plain call over loopback HTTP, and what repair() adds",
+        ["Stream", "Plain", "Repaired", "The repair alone"],
+        ([name, *cost_of_repair(clients[name], chunks)] for name, chunks in STREAMS.items()),
     )
-    title = f"openai {openai.__version__}: CPU per chunk unpatched, and what the patch adds"
-    table(title, ["Stream", "Over loopback HTTP", "From memory"], rows)
+    table(
+        f"openai {openai.__version__}: CPU per chunk unpatched, and what patch_openai() adds",
+        ["Stream", "Over loopback HTTP", "From memory"],
+        (
+            [name, *(cost_of_patch(client, len(chunks)) for client in (clients[name], from_memory(chunks)))]
+            for name, chunks in STREAMS.items()
+        ),
+    )
