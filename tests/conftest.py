@@ -4,6 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import unstream
+from unstream._tracing import open_calls
+from unstream._tracing.recording import Recording
 
 from .support import offline  # noqa: F401
 from .support.server import Server
@@ -42,3 +44,29 @@ def faults():
     yield records
     logging.getLogger("unstream").removeHandler(handler)
     assert not records, records[0]
+
+
+@pytest.fixture(autouse=True)
+def one_end_for_each_start():
+    """The sinks of every call that is no longer open must have had one `start` and then one `end`."""
+    deliver, histories = Recording._deliver, []
+
+    def noting(recording, method):
+        if method == "start":
+            histories.append(vars(recording).setdefault("history", []))
+        vars(recording).get("history", []).append(method)
+        deliver(recording, method)
+
+    Recording._deliver = noting
+    yield
+    still_open = [id(vars(recording).get("history")) for recording in list(open_calls._open)]
+    for done in list(open_calls._deliveries):
+        open_calls._wait(done, 5)
+    Recording._deliver = deliver
+    assert [each for each in histories if each != ["start", "end"] and id(each) not in still_open] == []
+
+
+@pytest.fixture
+def instrument():
+    yield unstream.instrument
+    unstream.uninstrument()

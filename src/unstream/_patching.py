@@ -22,6 +22,8 @@ class _LikeAFunction:
     """Copies and pickles as a function or method does. wrapt's own wrappers refuse both."""
 
     __wrapped__: Any
+    # wrapt defines these for every proxy, which would make a function pass for a container or a context manager.
+    __iter__ = __len__ = __contains__ = __enter__ = __exit__ = __aenter__ = __aexit__ = None
 
     def __copy__(self) -> Any:
         return self

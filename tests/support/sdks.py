@@ -34,7 +34,7 @@ class Chat:
         if self.name == "cerebras":
             options["warm_tcp_connection"] = False
         http = getattr(sdk, f"Default{prefix}HttpxClient")(verify=_TLS)
-        options |= {"api_key": KEY, "base_url": url, "max_retries": 0, "timeout": timeout, "http_client": http}
+        options = {"api_key": KEY, "base_url": url, "max_retries": 0, "timeout": timeout, "http_client": http} | options
         return getattr(sdk, prefix + self.client_class)(**options)
 
     def track(self, client, sink, **options):
@@ -97,10 +97,10 @@ class Mistral(Chat):
     # Its types drop the fields that they do not declare.
     text, tools = ({k: v for k, v in whole.items() if k != "system_fingerprint"} for whole in (wire.TEXT, wire.TOOLS))
 
-    def client(self, url, asynchronous=False, timeout=10):
+    def client(self, url, asynchronous=False, timeout=10, **options):
         module = import_module("mistralai.client")
         client_class = getattr(module, "Mistral", None) or import_module("mistralai").Mistral
-        return client_class(api_key=KEY, server_url=url, timeout_ms=int(timeout * 1000))
+        return client_class(**{"api_key": KEY, "server_url": url, "timeout_ms": int(timeout * 1000)} | options)
 
     def create(self, client, stream=True, asynchronous=False, **request):
         method = getattr(client.chat, ("stream" if stream else "complete") + ("_async" if asynchronous else ""))
@@ -116,11 +116,11 @@ class Mistral(Chat):
 class LiteLLM(Chat):
     """litellm has no client, so a function and its settings stand for one."""
 
-    def client(self, url, asynchronous=False, timeout=10):
+    def client(self, url, asynchronous=False, timeout=10, **options):
         litellm = import_module("litellm")
         litellm.suppress_debug_info = True
         settings = {"model": "openai/m", "api_base": url, "api_key": KEY, "timeout": timeout, "max_retries": 0}
-        return litellm.acompletion if asynchronous else litellm.completion, settings
+        return litellm.acompletion if asynchronous else litellm.completion, settings | options
 
     def track(self, client, sink, **options):
         return unstream.track_litellm(client[0], sink=sink, **options), client[1]

@@ -48,6 +48,10 @@ class Script:
     delay: float = 0
     url: str = ""
     keep_requests: bool = True
+    #: The headers of every answer, in lower case. They may replace the content type.
+    headers: dict = field(default_factory=dict)
+    #: How many requests get a 503, with the advice to retry at once, before the script plays.
+    failures: int = 0
     requests: list = field(default_factory=list)
     release: threading.Event = field(default_factory=threading.Event)
 
@@ -90,6 +94,10 @@ class Handler(BaseHTTPRequestHandler):
         if script.keep_requests:
             script.requests.append(Received(self.command, f"/{path}", dict(self.headers), raw))
         time.sleep(script.delay)
+        if script.failures:
+            script.failures -= 1
+            self.send_head(503, {"retry-after-ms": "1", "content-length": "0"})
+            return
         streamed = b'"stream":true' in raw.replace(b" ", b"") or "stream=true" in path
         if script.events and script.status == 200 and (streamed or script.whole is None):
             self.stream(script, script.events(json.loads(raw)) if callable(script.events) else script.events)
@@ -99,13 +107,18 @@ class Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         data = script.whole if isinstance(script.whole, bytes) else json.dumps(script.whole or {}).encode()
-        self.send_response(script.status)
-        self.send_header("content-type", "application/json")
-        self.send_header("content-length", str(len(data)))
-        self.end_headers()
+        self.send_head(
+            script.status, {"content-type": "application/json", "content-length": len(data)} | script.headers
+        )
         self.wfile.write(data)
 
     do_GET = do_PUT = do_PATCH = do_POST
+
+    def send_head(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, str(value))
+        self.end_headers()
 
     def read_body(self):
         if self.headers.get("transfer-encoding") == "chunked":
@@ -118,11 +131,8 @@ class Handler(BaseHTTPRequestHandler):
         return gzip.decompress(raw) if self.headers.get("content-encoding") == "gzip" else raw
 
     def stream(self, script, events):
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
-        self.send_header("transfer-encoding", "chunked")
-        self.send_header("connection", "close")
-        self.end_headers()
+        headers = {"content-type": "text/event-stream", "transfer-encoding": "chunked", "connection": "close"}
+        self.send_head(200, headers | script.headers)
         for event in events:
             if event is CUT:
                 return

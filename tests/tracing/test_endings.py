@@ -305,7 +305,8 @@ def test_a_streamed_call_is_traced_as_the_same_call_unstreamed(server, sink, sdk
         assert (span.status, span.provider, span.protocol, span.notes) == ("ok", sdk.provider, sdk.protocol, [])
         assert [span.usage[key] for key in ("prompt_tokens", "completion_tokens", "total_tokens")] == [11, 7, 18]
     assert (whole.streamed, streamed.streamed, streamed.chunk_count) == (False, True, len(chunks))
-    assert streamed.input == whole.input | {"stream": True} or sdk is sdks.MISTRAL
+    # mistralai has a method of its own for streams, and so no `stream` argument.
+    assert streamed.input == whole.input | ({} if sdk is sdks.MISTRAL else {"stream": True})
     if sdk is sdks.LITELLM:  # it rewrites the envelope in its own way for each
         assert sdks.wire.calls_of(streamed.output) == sdks.wire.calls_of(whole.output)
     else:

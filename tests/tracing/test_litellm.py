@@ -92,3 +92,32 @@ def test_litellm_without_an_openai_client(server, sink, sdk, source, monkeypatch
     expected = ("error" if "early" in source else "ok", "It is mild in Porto.")
     assert [(span.status, sdk.text_of(span.output)) for span in sink.spans] == [expected] * 2
     assert source != "anthropic" or sink.spans[0].usage["completion_tokens"] == 7
+
+
+@sdks.each(LITELLM)
+@pytest.mark.parametrize("instrumented", [False, True])
+def test_a_routers_fallback_is_recorded_as_the_deployment_that_answered(server, sink, instrument, sdk, instrumented):
+    import litellm
+
+    failing = [wire.chunk({"role": "assistant", "content": ""}, model="a"), {"error": {"message": "x", "code": 503}}]
+    cut = [wire.chunk({"role": "assistant", "content": "Hel"}, model="b")]
+    deployments = [
+        {"model_name": name, "litellm_params": sdk.client(server.play(events).url, model=f"openai/{name}")[1]}
+        for name, events in (("a", failing), ("b", cut))
+    ]
+    router = unstream.track_litellm(litellm.Router(deployments, fallbacks=[{"a": ["b"]}], num_retries=0), sink)
+    if instrumented:
+        instrument(sink)
+
+    async def read(model):
+        chunks = []
+        with contextlib.suppress(Exception):  # Newer releases raise for a body that ends early.
+            async for chunk in await router.acompletion(model, MESSAGES, stream=True):
+                chunks.append(sdk.piece_in(chunk))
+        return "".join(chunks)
+
+    if [asyncio.run(read(model)) for model in "ba"] != ["Hel", "Hel"]:
+        pytest.skip("this release has no fallbacks in mid-stream")
+    seen = [(span.model, span.status, span.output["choices"][0]["finish_reason"]) for span in sink.spans]
+    assert seen == [("b", "error", None)] * 2
+    assert any("fallback" in note for note in sink.spans[1].notes)

@@ -193,3 +193,41 @@ def test_a_raw_response_that_is_dropped(server, sink, sdk, parsed):
     del held
     gc.collect()
     assert [span.status for span in sink.spans] == ["abandoned"]
+
+
+def test_many_dropped_streams_and_a_slow_sink_do_not_stop_the_collector(server):
+    collecting, during = threading.Event(), []
+
+    class Slow(unstream.MemorySink):
+        def end(self, span):
+            time.sleep(0.1)
+            during.append(collecting.is_set())
+
+    client = OPENAI.track(OPENAI.client(server.play(START).url), Slow())
+    streams = [OPENAI.create(client) for _ in range(20)]
+    collecting.set()
+    streams.clear()
+    gc.collect()
+    collecting.clear()
+    assert wait_for(lambda: len(during) == 20)
+    assert not all(during)
+
+
+@sdks.needs("gevent")
+def test_a_finalizer_switches_no_greenlet(server):
+    program = """
+        from gevent import monkey; monkey.patch_all()
+        import sys; sys.modules["trio"] = None
+        import gc, gevent, unstream
+        from tests.support.sdks import OPENAI
+        sink, others = unstream.MemorySink(), []
+        stream = OPENAI.create(OPENAI.track(OPENAI.client(sys.argv[1]), sink))
+        next(stream)
+        gevent.spawn(others.append, "ran")
+        del stream
+        gc.collect()
+        print(others)
+        gevent.sleep(0.1)
+        print([span.status for span in sink.spans])
+    """
+    assert run_python(program, server.play(START).url).stdout == "[]\n['abandoned']\n"

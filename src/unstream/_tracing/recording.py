@@ -128,9 +128,9 @@ class Recording(Feed):
             self.aggregator = self.flush = self.correct = self._watch = None
             if span.status is None:
                 span.status, span.status_message = "error" if span.error else "abandoned", Ending.LOST.value
-            if self.sinks:
+            if self.sinks:  # A recording without sinks is read by its maker, who redacts what it takes.
                 redact_ended(span, self.secrets)
-                self._deliver("end")
+            self._deliver("end")
             self.sinks = ()
             span.context.clear()
 

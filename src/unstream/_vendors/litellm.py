@@ -65,6 +65,7 @@ class _FunctionAdapter(Adapter):
 
     def __init__(self, function: Callable[..., Any], protocol: str) -> None:
         self._protocol = protocol
+        self._router = getattr(function, "__self__", None)
         positional: list[str] = []
         with suppress(TypeError, ValueError):
             parameters = inspect.signature(function).parameters.values()
@@ -94,7 +95,7 @@ class _FunctionAdapter(Adapter):
                 project_id=arguments.get("vertex_project"),
             ),
             backend_arguments=backend_arguments,
-            secrets=_secrets_of(arguments, call.target),
+            secrets=_secrets_of(arguments, self._router or call.target),
             relays=True,
             may_be_relayed=True,
         )
