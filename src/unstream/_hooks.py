@@ -90,8 +90,10 @@ class _Tracking:
     def apply(self, client: Any, options: Options) -> None:
         before = set(vars(client))
         extensions = [extend for name, extend in options.extensions.items() if name not in self.options.extensions]
-        self.options = self.options.joined(options)
-        if _TRACKING not in before:
+        if _TRACKING in before:
+            self.options = self.options.joined(options)
+        else:
+            self.options = options
             self._vendor.hook_client(client, self._hook)
             for name in self._vendor.copy_methods:
                 override(client, name, self._track_result, _TRACKING)

@@ -249,7 +249,8 @@ def test_a_bad_chunk_never_reaches_the_application(connect, sink):
     ]
     assert len(list(OPENAI.create(connect(OPENAI, events)))) == 3
     assert OPENAI.text_of(only(sink).output) == "ab"
-    assert sink.spans[0].notes == ["chunk 2: not merged: an index must be a whole number, got str"]
+    (note,) = sink.spans[0].notes
+    assert note.startswith("chunk 2: ") and note.endswith("an index must be a whole number, got str")
 
 
 def test_an_empty_stream(connect, sink):

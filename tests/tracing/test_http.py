@@ -9,6 +9,8 @@ import zlib
 
 import pytest
 
+import unstream
+
 from ..support import sdks, wire
 from ..support.sdks import ANTHROPIC, LITELLM, OPENAI, RESPONSES
 from ..support.server import DONE, sse
@@ -80,7 +82,8 @@ def test_a_whole_body_in_answer_to_a_streamed_request(server, sink, sdk, asynchr
     except Exception as error:
         assert (sdk, sink.spans[0].error) == (LITELLM, error)  # Its newer releases refuse a stream without chunks.
     else:
-        assert [(span.status, span.output) for span in sink.spans] == [("ok", sdk.tools)]
+        assert [(span.status, span.output) for span in sink.spans] == [("ok", unstream.aggregate([sdk.tools]))]
+        assert sink.spans[0].usage["total_tokens"] == 18
         assert any("no chunks" in note for note in sink.spans[0].notes)
 
 

@@ -60,7 +60,7 @@ def test_a_call_made_from_an_http_hook_gets_a_span_of_its_own(server, sink, inst
     instrument(sink)
     if outer == "litellm":
         pytest.importorskip("litellm")
-        LITELLM.create(LITELLM.client(url), False, client=client)
+        LITELLM.create(LITELLM.client(url, client=client), False)
     else:
         OPENAI.create(OPENAI.track(client, sink) if "tracked" in outer else client, False)
     assert [span.input["model"].removeprefix("openai/") for span in sink.spans] == ["guard", "m"]

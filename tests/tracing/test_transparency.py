@@ -52,12 +52,14 @@ def key_sent(script):
 
 
 @sdks.each(*sdks.GENERATED, MISTRAL)
-def test_a_shallow_copy_sends_its_own_key_and_is_traced(server, sink, sdk):
+def test_a_shallow_copy_sends_the_key_that_it_would_untraced_and_is_traced(server, sink, sdk):
     script = server.play(sdk.events(sdk.text))
-    client = sdk.track(sdk.client(script.url), sink)
-    for each, key in ((with_another_key(sdk, client), "another"), (client, sdks.KEY)):
-        list(sdk.create(each))
-        assert key_sent(script) == key
+    keys = []
+    for client in (sdk.client(script.url), sdk.track(sdk.client(script.url), sink)):
+        for each in (with_another_key(sdk, client), client):
+            list(sdk.create(each))
+            keys.append(key_sent(script))
+    assert keys[2:] == keys[:2]
     assert [span.status for span in sink.spans] == ["ok", "ok"]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -88,7 +89,7 @@ class _MethodAdapter(Adapter):
             base_url=public_url(url),
             backend_arguments=backend_arguments,
         )
-        request.secrets.add(getattr(settings.security, "api_key", None))
+        request.secrets.add(getattr(settings.security, "api_key", None) or os.environ.get("MISTRAL_API_KEY"))
         request.secrets.add_headers(kwargs.get("http_headers"))
         request.secrets.add_url(url)
         return request

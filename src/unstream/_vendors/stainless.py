@@ -52,7 +52,8 @@ class Stainless(Vendor):
 
     def hook_client(self, client: Any, hook: Hook) -> None:
         hook(client, REQUEST, self._adapter)
-        hook(client, "_process_response", _RESPONSE_OBSERVER)
+        for name in ("_process_response", "_make_status_error_from_response"):
+            hook(client, name, _RESPONSE_OBSERVER)
 
     def hook_module(self, module: Any, hook: Hook) -> None:
         base_module = getattr(module, "_base_client", None)
@@ -140,17 +141,20 @@ class _RequestAdapter(Adapter):
         return result
 
     def failed(self, call: Invocation, recording: Recording, error: BaseException) -> None:
-        see_response_headers(recording, getattr(getattr(error, "response", None), "headers", None))
         if hasattr(request := getattr(error, "request", None), "headers"):
             see_sent_request(recording, request)
         recording.secrets.add_settings(vars(call.target))  # A key that comes from a function is there only now.
 
 
 class _ResponseObserver(Adapter):
-    """Sees the HTTP response of a successful request, which a parsed result does not lead back to."""
+    """Sees the HTTP response before the SDK makes a result or an exception of it.
+
+    A parsed result does not lead back to the response, and openai strips the credentials from an exception's request.
+    """
 
     def describe(self, call: Invocation) -> None:
-        if (recording := current_recording()) is not None and (response := call.kwargs.get("response")) is not None:
+        if (recording := current_recording()) is not None:
+            response = call.kwargs["response"] if "response" in call.kwargs else call.args[0]
             see_response_headers(recording, response.headers)
             see_sent_request(recording, response.request)
 
