@@ -53,11 +53,11 @@ def track(vendor: Vendor, client: T, options: Options) -> T:
     return client
 
 
-def _traced_twin(vendor: Vendor, function: Any, adapter: Adapter, options: Options) -> Wrapped:
+def _traced_twin(vendor: Vendor, function: Any, adapter: Adapter, options: Options) -> Any:
     if (earlier := getattr(function, "_self_tracking", None)) is not None:
         options = earlier.options.joined(options)
     tracking = _Tracking(vendor, options)
-    twin = Wrapped(function, _wrapper(function, Tracer(adapter, tracking.options_in_force, on_class=False)))
+    twin: Any = Wrapped(function, _wrapper(function, Tracer(adapter, tracking.options_in_force, on_class=False)))
     twin._self_tracking = tracking
     return twin
 
@@ -119,7 +119,8 @@ class _Tracking:
 
     def _reduce(self, client: Any, protocol: int) -> Any:
         """What the client's class would give to `copy` or `pickle`, without anything that tracking added."""
-        make, arguments, *rest = type(client).__reduce_ex__(client, protocol)
+        client_class: Any = type(client)
+        make, arguments, *rest = client_class.__reduce_ex__(client, protocol)
         if rest:
             rest[0] = self._untracked(rest[0])
         attributes = self._untracked(vars(client))

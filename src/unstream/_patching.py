@@ -70,7 +70,7 @@ class Patches:
             return wrapper(wrapped, instance, args, kwargs) if self.active else wrapped(*args, **kwargs)
 
         vars(while_active)["label"] = self
-        patched = Wrapped(inspect.getattr_static(owner, name), while_active)
+        patched: Any = Wrapped(inspect.getattr_static(owner, name), while_active)
         if inspect.ismodule(owner):
             patched._self_path = f"{owner.__name__}:{name}"
         self.put(owner, name, patched)

@@ -110,7 +110,8 @@ def _merge(recording: Recording, body: bytes | bytearray) -> bool:
 
 def _chunks_in(body: bytes | bytearray) -> list[Any]:
     """The chunks up to the first thing that is none."""
-    reader, chunks = BodyReader(), []
+    reader = BodyReader()
+    chunks: list[Any] = []
     try:
         chunks.extend(reader.feed(bytes(body)))
         chunks.extend(reader.close())

@@ -70,7 +70,7 @@ class Evidence:
 
     def __init__(self, recording: Recording, source: Any) -> None:
         self._recording = recording
-        inner = getattr(source, _INNER, None)
+        inner: Any = getattr(source, _INNER, None)
         # A generator is litellm's own making, as for `mock_response`, so there is no provider to compare with.
         self._has_provider = not isinstance(inner, (GeneratorType, AsyncGeneratorType))
         #: Where litellm reads through an openai client, a recording of that client's chunks, for no sink.
