@@ -93,7 +93,7 @@ def test_half_a_character_in_every_field_of_a_span(backend):
         "deployment": {"region": HALF},
         "status": "error",
     }
-    backends.deliver(backend.sink, "chat", *SAMPLES["chat"][1:], **texts, **more)
+    backends.deliver(backend.sink, "chat", *SAMPLES["chat"][1:], **texts, **more, base_url="http://127.0.0.1:port")
     assert [span.name for span in backend.spans()] == ["fox \ufffd"]
 
 

@@ -250,7 +250,10 @@ def test_the_layout_of_opiks_bedrock_integration(backend):
     invoked = deliver(backend, "anthropic", {"modelId": "m"}, provider="bedrock")
     assert not wire.mismatches(invoked, common | {"name": "bedrock_invoke_model", "tags": ["bedrock", "invoke_model"]})
     _, request, response = SAMPLES["anthropic"]
-    assert (invoked["input"], invoked["output"]) == ({"body": request, "modelId": "m"}, {"body": response})
+    assert (invoked["input"], invoked["output"]) == (
+        {"body": {"messages": request["messages"]}, "modelId": "m"},
+        {"body": response},
+    )
 
 
 def test_the_layout_of_opiks_ollama_integration(backend):

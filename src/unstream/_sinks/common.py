@@ -73,12 +73,9 @@ def _platform_at(base_url: str | None) -> str | None:
 
 
 def _litellm_platform(span: Span) -> str | None:
-    """From the model's name and litellm's price list alone: its own look-up can print, or use the network."""
-    litellm, asked = sys.modules["litellm"], span.input.get("model")
-    prefix = asked.partition("/")[0] if isinstance(asked, str) else None
-    if platform := span.input.get("custom_llm_provider") or (prefix in litellm.provider_list and prefix):
-        return str(platform)
-    listed = (dig(litellm.model_cost, base_model(name), "litellm_provider") for name in (asked, span.model))
+    """From litellm's price list, for a call that names no provider and has had no answer yet."""
+    prices = getattr(sys.modules.get("litellm"), "model_cost", None)
+    listed = (dig(prices, base_model(name), "litellm_provider") for name in (span.input.get("model"), span.model))
     return next(filter(None, listed), None)
 
 

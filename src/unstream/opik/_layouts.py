@@ -131,7 +131,7 @@ def _bedrock(span: Span, method: str) -> Layout:
     if isinstance(model_id, str):  # Opik prices by Bedrock's id, and not by the name in the response.
         layout.model = model_id
     if invoked:
-        body = {key: value for key, value in span.input.items() if key != "modelId"}
+        body = {key: value for key, value in span.input.items() if key not in ("modelId", "model") or value != model_id}
         layout.input, layout.output = {"body": body, "modelId": model_id}, span.output and {"body": span.output}
         layout.metadata = {"created_from": "bedrock"}
         layout.tags.append("invoke_model")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -60,7 +61,8 @@ def _endpoint(platform: str, protocol: str, base_url: str | None) -> Json:
     address = urlsplit(base_url or "")
     if address.hostname:
         attributes["server.address"] = sendable_text(address.hostname)
-        attributes["server.port"] = address.port or (80 if address.scheme == "http" else 443)
+        with suppress(ValueError):  # litellm takes any text as an address, and the span of that failure is wanted.
+            attributes["server.port"] = address.port or (80 if address.scheme == "http" else 443)
     return attributes
 
 
