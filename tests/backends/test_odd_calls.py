@@ -89,7 +89,7 @@ def test_half_a_character_in_every_field_of_a_span(backend):
     more = {
         "tags": [HALF],
         "notes": [HALF],
-        "metadata": {HALF: [*ODD, 10**5000]},
+        "metadata": {HALF: ODD},
         "deployment": {"region": HALF},
         "status": "error",
     }
@@ -103,6 +103,13 @@ def test_a_model_that_is_no_string(server, backend):
         OPENAI.create(OPENAI.track(OPENAI.client(server.play(status=400).url), backend.sink), model=("m",))
     list(OPENAI.create(OPENAI.track(OPENAI.client(server.play(OPENAI.events(wire.TEXT)).url), backend.sink)))
     assert [span.status for span in backend.spans()] == ["error", "ok"]
+
+
+@backends.each()
+def test_an_integer_that_python_refuses_to_write(backend):
+    request = {"seed": 10**5000, "messages": [{"role": "user", "content": 10**5000}]}
+    backends.deliver(backend.sink, "chat", request, None, status="error", status_message="not sent")
+    assert [span.status for span in backend.spans()] == ["error"]
 
 
 @backends.each(backends.Opik)

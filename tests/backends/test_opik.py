@@ -270,8 +270,9 @@ def test_the_layout_of_opiks_ollama_integration(backend):
 
 
 def test_every_call_without_a_parent_has_its_own_trace(backend):
-    for _ in range(3):
-        backends.deliver(backend.sink, "chat", *SAMPLES["chat"][1:])
+    for session in (None, None, "s1"):
+        backends.deliver(backend.sink, "chat", *SAMPLES["chat"][1:], session_id=session)
+    assert [trace.get("thread_id") for trace in backend.rows("traces")] == [None, None, "s1"]
     for span, trace in zip(backend.rows("spans"), backend.rows("traces"), strict=True):
         keys = ("name", "input", "output", "metadata", "tags", "start_time", "end_time", "project_name", "source")
         assert (trace["id"], *map(trace.get, keys)) == (span["trace_id"], *map(span.get, keys))

@@ -18,6 +18,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from .._plain import Json, dig
@@ -93,7 +94,8 @@ def content_parts(content: Any, readers: Mapping[str, BlockReader], other: Block
             read = readers.get(str(block.get("type")), other)
             parts += read(block) if read else [block]
         elif block or block == 0:
-            parts.append({"type": "text", "content": str(block)})
+            with suppress(ValueError):  # Python refuses to write an integer of thousands of digits.
+                parts.append({"type": "text", "content": str(block)})
     return parts
 
 
