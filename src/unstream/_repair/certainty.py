@@ -66,7 +66,7 @@ class Certainty:
         self.certain_length = self.length
 
     def _find_first_object(self, piece: str) -> None:
-        for text in _AFTER_CLOSING_BRACE.split(piece):
+        for text in (piece,) if "}" not in piece[:-1] else _AFTER_CLOSING_BRACE.split(piece):
             if self.first_object is None:
                 self._start.append(text)
                 self.first_object = self._start.closing_object() if text.endswith("}") else None

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 from .._errors import MALFORMED, MAX_ENTRIES
 from .._merge.record import as_index, as_list
 from .._merge.state import MergeState, Notes, add_note, note_lines, reason_for
 from .._plain import Json, view
-from .._protocols.chat.accumulator import ChatAccumulator
 from .._protocols.chat.choice import ChoiceState
-from . import chunks
+from .chunks import body_of, has_text, is_blank, split_off_deltas, with_only_delta, with_tool_calls
+from .ending import Ending
 from .gaps import CHUNK_OBJECT, Gaps, lacks_counts
 from .sequencer import Sequencer
 
@@ -27,7 +26,7 @@ class _Choice:
     def __init__(self, sequencer: Sequencer, state: MergeState) -> None:
         self.sequencer = sequencer
         #: This merges only the finish reasons.
-        self.ending = ChoiceState(state)
+        self.reasons = ChoiceState(state)
         self.settlements = 0
         #: A recent chunk with a fragment, and this choice's entry in it. New chunks are modelled on these.
         self.sample: tuple[Any, Any] = (None, None)
@@ -36,7 +35,7 @@ class _Choice:
         """Take the released fragments, each in a new chunk."""
         chunk, entry = self.sample
         fragments = self.sequencer.take_released()
-        return [chunks.with_only_delta(chunk, entry, {"tool_calls": [fragment]}) for fragment in fragments]
+        return [with_only_delta(chunk, entry, {"tool_calls": [fragment]}) for fragment in fragments]
 
 
 class _Arrival:
@@ -47,6 +46,8 @@ class _Arrival:
         #: The choices whose sequencers took fragments from it, and those that it finishes.
         self.calling: dict[_Choice, None] = {}
         self.finishing: list[_Choice] = []
+        #: Both of these together.
+        self.touched: list[_Choice] = []
         #: For each entry of `choices` from which fragments were taken, by its place, those that were not.
         self.unmerged: dict[int, list[Any]] = {}
         self.has_text = False
@@ -73,10 +74,7 @@ class ChatRepair:
         self._waiting: deque[_Arrival] = deque()
         #: Whether a chunk has had a form that is not the plainest, and whether chunks are rewritten by now.
         self._is_irregular = self._is_rewriting = False
-        #: Tells whether a usage report has closed a stream that has no finish reason. Only a held call depends on
-        #: that, so this gets only the first report and the chunks that come while a fragment is held.
-        self._ending = ChatAccumulator(MergeState())
-        self._has_usage = False
+        self._ending = Ending()
 
     @property
     def notes(self) -> list[str]:
@@ -86,57 +84,64 @@ class ChatRepair:
     def push(self, chunk: Any) -> list[Any]:
         """Take the next chunk, and return those that can be passed on now."""
         self._state.position += 1
-        if not self._holding and self._passes_at_once(chunk):
-            return [chunk]
+        try:
+            choice = self._only_choice(chunk)
+            if choice is not None and not self._holding and self._passes_at_once(choice):
+                return [chunk]
+            if choice is None:
+                chunk = self._gaps.fill(chunk)
+                if chunk is None:
+                    return []
+        except MALFORMED:
+            pass  # Reading the chunk notes what is wrong with it.
         arrival = _Arrival(chunk)
-        with suppress(*MALFORMED):  # Reading the chunk notes what is wrong with it.
-            arrival.chunk = self._gaps.fill(chunk)
-            if arrival.chunk is None:
-                return []
         try:
             self._read(arrival)
         except MALFORMED as error:
             self._note(f"a chunk passed as sent: {reason_for(error)}")
         self._waiting.append(arrival)
-        is_urgent = arrival.has_text or len(self._waiting) > MAX_ENTRIES
-        return self._pass_on([*arrival.calling, *arrival.finishing], is_urgent)
+        return self._pass_on(arrival.touched, arrival.has_text or len(self._waiting) > MAX_ENTRIES)
 
     def flush(self) -> list[Any]:
         """Return all that is held. Call this before the end of the stream, or an exception, is passed on."""
         choices = list(self._holding)
         for choice in choices:
             self._settle(choice)
-        return self._pass_on(choices, is_urgent=True) + self._gaps.flush()
+        return self._pass_on(choices, True) + self._gaps.flush()
 
-    def _passes_at_once(self, chunk: Any) -> bool:
-        """The short way for the usual chunks, which bring only text or more of the arguments of an open call."""
-        try:
-            body = view(chunk)
-            if "choices" not in body:
-                body = view(chunks.body_of(chunk))
-                if "choices" not in body:
-                    return True
-            (entry,) = body["choices"]
-            fields = view(entry)
-            if fields.get("finish_reason") or fields["index"] is None or not self._gaps.has_output:
-                return False
-            if body.get("object") != CHUNK_OBJECT and type(chunk) is not dict:
-                return False
-            if (usage := body.get("usage")) and (not self._has_usage or self._gaps.is_holding() or lacks_counts(usage)):
-                return False
-            tool_calls = view(fields["delta"]).get("tool_calls")
-            if not tool_calls:
-                return True
-            if self._is_rewriting or type(tool_calls) is not list or len(tool_calls) != 1:
-                return False
-            return self._choices[fields["index"]].sequencer.add_if_usual(tool_calls[0])
-        except (*MALFORMED, ValueError):
+    # The short way for the usual chunks
+
+    def _only_choice(self, chunk: Any) -> Json | None:
+        """The fields of a chunk's only choice, unless the chunk may have gaps or may tell how the stream ends."""
+        body = view(chunk)
+        if "choices" not in body:
+            body = view(body_of(chunk))
+        choices, usage = body.get("choices"), body.get("usage")
+        if type(choices) is not list or len(choices) != 1 or not self._gaps.has_output:
+            return None
+        if body.get("object") != CHUNK_OBJECT and type(chunk) is not dict:
+            return None
+        if usage is not None and (not self._ending.has_usage or self._gaps.is_holding() or lacks_counts(usage)):
+            return None
+        fields = view(choices[0])
+        return None if fields.get("index") is None or fields.get("delta") is None else fields
+
+    def _passes_at_once(self, choice: Json) -> bool:
+        """Whether a choice brings only text, or more of the arguments of an open call, which are then taken."""
+        if choice.get("finish_reason"):
             return False
+        tool_calls = view(choice["delta"]).get("tool_calls")
+        if not tool_calls:
+            return True
+        if self._is_rewriting or type(tool_calls) is not list or len(tool_calls) != 1:
+            return False
+        known = self._choices.get(choice["index"])
+        return known is not None and known.sequencer.add_if_usual(tool_calls[0])
 
     # Reading a chunk
 
     def _read(self, arrival: _Arrival) -> None:
-        body = view(chunks.body_of(arrival.chunk))
+        body = view(body_of(arrival.chunk))
         entries = body.get("choices")
         arrival.is_ending = not entries
         for place, entry in enumerate(entries if isinstance(entries, (list, tuple)) else ()):
@@ -145,21 +150,19 @@ class ChatRepair:
                     self._read_choice(arrival, place, entry)
             except MALFORMED as error:
                 self._note(f"a choice passed as sent: {reason_for(error)}")
+        arrival.touched = [*arrival.calling, *arrival.finishing]
         for choice in arrival.finishing:
             if choice.settlements < _MAX_SETTLEMENTS:
                 self._settle(choice)
-        self._update_holding([*arrival.calling, *arrival.finishing])
-        if self._holding or (body.get("usage") and not self._has_usage):
-            self._has_usage |= bool(body.get("usage"))
-            self._ending.state.position = self._state.position
-            if not self._ending.add(body):
-                self._ending.add_unknown(body)
+        self._update_holding(arrival.touched)
+        self._ending.add(body, bool(arrival.calling), bool(self._holding))
 
     def _read_choice(self, arrival: _Arrival, place: int, entry: Any) -> None:
         fields = view(entry)
         delta = view(fields.get("delta") or {})
-        arrival.has_text |= chunks.has_text(delta)
-        if tool_calls := delta.get("tool_calls"):
+        arrival.has_text |= has_text(delta)
+        tool_calls, reason = delta.get("tool_calls"), fields.get("finish_reason")
+        if tool_calls:
             choice, unmerged = self._choice(fields), []
             # Some accumulators read only the first fragment of a chunk, and others lose one whose index comes twice.
             self._is_irregular |= choice in arrival.calling or type(tool_calls) is not list or len(tool_calls) > 1
@@ -175,9 +178,9 @@ class ChatRepair:
                 else:
                     arrival.calling[choice], arrival.unmerged[place] = None, unmerged
                     choice.sample = (arrival.chunk, entry)
-        if reason := fields.get("finish_reason"):
+        if reason:
             choice = self._choice(fields)
-            choice.ending.add({"finish_reason": reason})
+            choice.reasons.add({"finish_reason": reason})
             arrival.finishing.append(choice)
             arrival.is_ending = True
 
@@ -191,10 +194,11 @@ class ChatRepair:
     def _settle(self, choice: _Choice) -> None:
         if choice.sequencer.is_holding():
             choice.settlements += 1
-            choice.sequencer.settle(choice.ending.has_finished(self._ending.is_complete()))
+            is_closed = not choice.reasons.fields and self._ending.is_closed()
+            choice.sequencer.settle(choice.reasons.has_finished(is_closed))
             self._holding.pop(choice, None)
 
-    def _update_holding(self, choices: Iterable[_Choice]) -> None:
+    def _update_holding(self, choices: list[_Choice]) -> None:
         for choice in choices:
             if choice.sequencer.is_holding():
                 self._holding[choice] = None
@@ -213,7 +217,7 @@ class ChatRepair:
         if is_urgent and self._holding and not self._is_irregular:
             choices = [*choices, *self._holding]
             for choice in self._holding:
-                choice.sequencer.advance(trusts_name=True)
+                choice.sequencer.advance(True)
             self._update_holding(choices)
         ready = []
         if not self._is_irregular and all([choice.sequencer.is_well_formed for choice in choices]):
@@ -240,12 +244,12 @@ class ChatRepair:
         drops_blanks = bool(released)
         while self._waiting:
             arrival = self._waiting.popleft()
-            chunk = chunks.with_tool_calls(arrival.chunk, arrival.unmerged) if arrival.unmerged else arrival.chunk
+            chunk = with_tool_calls(arrival.chunk, arrival.unmerged) if arrival.unmerged else arrival.chunk
             if arrival.is_ending and released:
                 # What else the deltas have goes before the fragments, and the finish reason goes after them.
-                deltas, chunk = chunks.split_off_deltas(chunk) if arrival.unmerged else ([], chunk)
+                deltas, chunk = split_off_deltas(chunk) if arrival.unmerged else ([], chunk)
                 ready += [*deltas, *released, chunk]
                 released = []
-            elif not (drops_blanks and arrival.unmerged and chunks.is_blank(chunk)):
+            elif not (drops_blanks and arrival.unmerged and is_blank(chunk)):
                 ready.append(chunk)
         return ready + released

@@ -11,6 +11,7 @@ from .._plain import Json, is_object, view
 _ENVELOPE = ("id", "object", "created", "model", "system_fingerprint", "service_tier", "obfuscation", "p")
 #: The fields of a delta that can wait. Any other may be text or reasoning, under whatever name the server gives it.
 _NOT_TEXT = ("role", "tool_calls", "obfuscation")
+_BLANKS: tuple[Any, ...] = (None, "", [], {})
 
 
 def body_of(chunk: Any) -> Any:
@@ -20,7 +21,10 @@ def body_of(chunk: Any) -> Any:
 
 
 def has_text(delta: Json) -> bool:
-    return any([value for key, value in delta.items() if key not in _NOT_TEXT])
+    for key, value in delta.items():
+        if value and key not in _NOT_TEXT:
+            return True
+    return False
 
 
 def is_blank(chunk: Any) -> bool:
@@ -33,7 +37,7 @@ def is_blank(chunk: Any) -> bool:
 
 
 def _has_more(fields: Json, known: tuple[str, ...]) -> bool:
-    return any([value not in (None, "", [], {}) for key, value in fields.items() if key not in known])
+    return any([value not in _BLANKS for key, value in fields.items() if key not in known])
 
 
 def _has_delta(choice: Json) -> bool:
@@ -122,4 +126,6 @@ def requires(model: Any, key: str) -> bool:
 
 def is_null(model: Any, key: str) -> bool:
     """Whether the server sent null for this field of a model, as opposed to leaving it out."""
-    return type(model) is not dict and key in getattr(model, "model_fields_set", ()) and getattr(model, key) is None
+    return (
+        type(model) is not dict and key in getattr(model, "__pydantic_fields_set__", ()) and getattr(model, key) is None
+    )

@@ -17,8 +17,6 @@ _HEADER_KEYS = ("index", "id", "type")
 class Fragment:
     """Reading a fragment raises if it is malformed, so that the merger is never left with half of one."""
 
-    __slots__ = ("end", "fields", "name", "number", "other_fields", "piece", "source", "type")
-
     def __init__(self, source: Any, state: MergeState) -> None:
         #: The object that the server sent, and its fields.
         self.source = source
@@ -31,7 +29,7 @@ class Fragment:
         self.type = as_id(fields.get("type"))
         self.name = as_id(name)
         #: The text that it adds to the arguments.
-        self.piece: str = piece if type(piece) is str else "" if piece in (None, []) else as_text(piece, state)
+        self.piece: str = "" if piece is None or piece == [] else piece if type(piece) is str else as_text(piece, state)
         self.other_fields = other_fields(fields)
         #: Its place among the fragments of its choice, and the length of its call's arguments up to the end of `piece`.
         self.number = self.end = 0
@@ -46,8 +44,9 @@ def other_fields(fields: Json) -> Json:
         if key in ARGUMENTS_KEYS and is_object(value):
             taken = ("name", ARGUMENTS_KEYS[key])
             value = {name: field for name, field in view(value).items() if name not in taken}
-        if value != {} and filled(value := plain(value)):
-            others[key] = value
+        copy = plain(value)
+        if filled(copy):
+            others[key] = copy
     return others
 
 

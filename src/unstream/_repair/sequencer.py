@@ -49,7 +49,8 @@ class _Queue:
 
     def starts_certain(self) -> bool:
         """Whether a fragment is held, and no later one can overturn the arguments of the first."""
-        return bool(self.held) and self.held[0].end <= self.certainty.certain_length
+        first = self.held[0] if self.held else None
+        return first is not None and first.end <= self.certainty.certain_length
 
 
 class Sequencer:
@@ -66,8 +67,8 @@ class Sequencer:
         self._opened: dict[Any, _Queue] = {}
         self._highest_index = -1
         self._arrivals = self._releases = 0
-        #: The relay of the latest fragment's call, if that call is open, and the certainty of its arguments.
-        self._latest: tuple[Relay, Certainty] | None = None
+        #: The call that had the latest fragment.
+        self._latest: _Queue | None = None
         #: For each released fragment, a sample of its type and what was written for it, or `None` if it added nothing.
         self._released: deque[tuple[Any, Json | None]] = deque()
         #: Whether each fragment so far was released in order of arrival, and was right as the server sent it.
@@ -98,30 +99,30 @@ class Sequencer:
         self._arrivals += 1
         queue.add(fragment)
         self._release_certain(queue)
-        self.advance()
-        self._latest = None if queue.relay is None else (queue.relay, queue.certainty)
+        self.advance(False)
+        self._latest = queue
 
     def add_if_usual(self, source: Any) -> bool:
         """Take a fragment that only brings more certain arguments for the latest call, and so can pass as it is.
 
         Returns `False` for any other, which must go to `add`. The stream is well formed, and nothing is held.
         """
-        if self._latest is None or is_null(source, "type"):
+        if self._latest is None or self._latest.relay is None or is_null(source, "type"):
             return False
-        (relay, certainty), fields = self._latest, view(source)
-        index, call_type, function = fields["index"], fields.get("type"), view(fields["function"])
+        relay, certainty, fields = self._latest.relay, self._latest.certainty, view(source)
+        index, call_type, function = fields.get("index"), fields.get("type"), view(fields.get("function") or {})
         if type(index) is not int or index != relay.position or fields.get("id") is not None:
             return False
         if function.get("name") is not None or fields.get("custom") is not None or call_type not in (None, relay.type):
             return False
-        piece = function["arguments"]
+        piece = function.get("arguments")
         if type(piece) is not str or not certainty.add_if_usual(piece):
             return False
         self._calls.place(fields)
         relay.arguments.append(piece)
         return True
 
-    def advance(self, trusts_name: bool = False) -> None:
+    def advance(self, trusts_name: bool) -> None:
         """Release what is certain of the call whose turn it is, and go on to the next for as long as one has ended.
 
         `trusts_name` opens a call even if more of its name could still come, where that keeps the stream as it is.
@@ -197,8 +198,9 @@ class Sequencer:
         assembly.finished = has_finished
         entries = final_calls(self._calls, assembly)
         for call in entries:
-            if self._queues[call].relay is None:
-                self._open(self._queues[call])
+            queue = self._queues[call]
+            if queue.relay is None:
+                self._open(queue)
         for queue in self._opened.values():
             if queue.call in entries:
                 self._correct(queue, entries[queue.call])

@@ -71,7 +71,10 @@ class RepairedStream(_Repaired, Generic[Chunk]):
             except Exception as ending:
                 self._end(ending)
             else:
-                self._ready.extend(self._repair.push(chunk))
+                ready = self._repair.push(chunk)
+                if len(ready) == 1:
+                    return ready[0]  # type: ignore[no-any-return]
+                self._ready.extend(ready)
         return self._ready.popleft()  # type: ignore[no-any-return]
 
     def close(self) -> None:
@@ -105,7 +108,10 @@ class AsyncRepairedStream(_Repaired, Generic[Chunk]):
             except Exception as ending:
                 self._end(ending)
             else:
-                self._ready.extend(self._repair.push(chunk))
+                ready = self._repair.push(chunk)
+                if len(ready) == 1:
+                    return ready[0]  # type: ignore[no-any-return]
+                self._ready.extend(ready)
         return self._ready.popleft()  # type: ignore[no-any-return]
 
     async def aclose(self) -> None:
