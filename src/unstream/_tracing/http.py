@@ -17,12 +17,13 @@ from .taps import AsyncTap, tap
 _REQUEST_ID_HEADERS = ("x-request-id", "request-id", "x-amzn-requestid", "apim-request-id", "mistral-correlation-id")
 
 
-def see_response_headers(recording: Recording, headers: Mapping[str, str] | None) -> None:
-    if headers:
-        for name in _REQUEST_ID_HEADERS:
-            if type(request_id := headers.get(name)) is str:
-                recording.span.request_id = request_id
-                return
+def see_response_headers(recording: Recording, headers: Mapping[str, str]) -> None:
+    """Take the provider's id for the request. The names of the headers are in lower case, as httpx gives them."""
+    values = dict(headers.items())  # httpx searches all the headers for each name that it is asked for.
+    for name in _REQUEST_ID_HEADERS:
+        if type(request_id := values.get(name)) is str:
+            recording.span.request_id = request_id
+            return
 
 
 def see_http_request(recording: Recording, request: Any) -> None:
