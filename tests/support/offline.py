@@ -27,4 +27,14 @@ os.environ.update(
     CEREBRAS_BASE_URL=_NOWHERE,
     ANTHROPIC_BASE_URL=_NOWHERE,
     OTEL_EXPORTER_OTLP_ENDPOINT=_NOWHERE,
+    # With these, no SDK looks for credentials in the user's files or at a cloud's metadata address.
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="made-up",
+    AWS_SECRET_ACCESS_KEY="made-up",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_ENDPOINT_URL=_NOWHERE,
+    NO_GCE_CHECK="true",
+    GOOGLE_GEMINI_BASE_URL=_NOWHERE,
+    GOOGLE_VERTEX_BASE_URL=_NOWHERE,
+    OLLAMA_HOST=_NOWHERE,
 )

@@ -145,10 +145,15 @@ class BedrockText(Protocol):
     name = "bedrock_text"
     operation = "text_completion"
     accumulator = BedrockTextAccumulator
-    input_keys = ("prompt", "inputText", "message", "chat_history", "preamble", "documents", "tool_results")
+    input_keys = (
+        *("prompt", "inputText", "message", "chat_history", "preamble", "documents", "tool_results"),
+        # Embedding, reranking and image models are recorded under this protocol too.
+        *("inputs", "texts", "query", "text_prompts", "negative_prompt", "textToImageParams", "body"),
+    )
     output_keys = (
         *("results", "generation", "completion", "text", "generations", "outputs", "choices"),
         *("prompt", "chat_history", "citations", "documents", "tool_calls", "amazon-bedrock-trace"),
+        *("texts", "generated_text", "chunks", "output"),
     )
     finish_reasons = {
         **dict.fromkeys(("FINISH", "FINISHED", "COMPLETE", "STOP_CRITERIA_MET", "stop_sequence"), "stop"),
@@ -168,7 +173,11 @@ class BedrockText(Protocol):
             ("assistant" if turn.get("role") == "CHATBOT" else "user", turn.get("message"))
             for turn in objects(request.get("chat_history"))
         ]
-        prompt = request.get("prompt") or request.get("inputText") or request.get("message")
+        prompt = (
+            next(filter(None, map(request.get, ("prompt", "inputText", "message", "inputs", "texts", "query"))), None)
+            or dig(request, "textToImageParams", "text")
+            or [each.get("text") for each in objects(request.get("text_prompts"))]
+        )
         turns = [*history, ("user", prompt)] if prompt else history
         return [{"role": role, "parts": reading.content_parts(text, {})} for role, text in turns]
 

@@ -375,8 +375,10 @@ def _read_part(part: Json) -> list[Json]:
     if kind == "functionResponse":
         return [reading.tool_result(member.get("id"), member.get("response"))]
     if kind in ("inlineData", "fileData"):
-        place = {"data": member.get("data"), "url": member.get("fileUri")}
-        return [reading.media_part(None, mime_type=member.get("mimeType"), **place)]
+        data = member.get("data")
+        if isinstance(data, str):  # The SDK sends base64 in the URL-safe alphabet, which backends do not decode.
+            data = data.replace("-", "+").replace("_", "/")
+        return [reading.media_part(None, data=data, url=member.get("fileUri"), mime_type=member.get("mimeType"))]
     tool, details = member.get("toolType") or "code_execution", reading.without(member, "id", "toolType")
     if kind in ("executableCode", "toolCall"):
         return [reading.server_tool_call(member.get("id"), tool, details)]
