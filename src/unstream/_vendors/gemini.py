@@ -177,7 +177,8 @@ def _see_exchange(recording: Recording, sent_headers: dict[str, str]) -> None:
     """Vertex's token joins the headers only as the request leaves."""
     recording.secrets.add_headers(sent_headers)
     response = getattr(recording.span.error, "response", None)
-    see_response_headers(recording, getattr(response, "headers", None))
+    if headers := getattr(response, "headers", None):
+        see_response_headers(recording, headers)
 
 
 def _tap_response(recording: Recording, response: Any) -> None:
