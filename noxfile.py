@@ -1,4 +1,4 @@
-"""Every check. `nox` runs those that need nothing but Python; CONTRIBUTING.md lists the rest."""
+"""Every check. `nox` runs those that need only Python and a C compiler, and CONTRIBUTING.md lists the rest."""
 
 import os
 import tempfile
@@ -7,34 +7,52 @@ from pathlib import Path
 import nox
 
 nox.options.default_venv_backend = "uv"
-nox.options.sessions = ["lint", "openai2", "openai3", "oldest", "notebooks", "package"]
+nox.options.sessions = ["lint", "oldest", "newest", "notebooks", "package"]
 
 OLDEST_PYTHON, NEWEST_PYTHON = "3.10", "3.15"
 #: The lower bounds of the extras in pyproject.toml.
 OLDEST = (
     *("wrapt==1.17.0", "openai==2.0.0", "groq==0.30.0", "cerebras-cloud-sdk==1.50.1", "anthropic==0.70.0"),
     *("mistralai==1.12.4", "litellm==1.80.0", "opik==2.2.103", "langfuse==4.0.0"),
+    *("google-genai==1.60.0", "ollama==0.4.0", "boto3==1.34.116", "aiobotocore==2.13.1"),
 )
+EXTRAS = "groq,cerebras,anthropic,mistral,litellm,gemini,bedrock,ollama,opik,langfuse,otel"
 SHARED = os.environ.get("UNSTREAM_SHARED")
 
 
 def install_dev(session, *more):
+    """An editable install, which is never compiled."""
     session.install("-e", ".", "--group", "dev", *more)
+
+
+def install_compiled(session, *requirements, extras=""):
+    """The variable makes a failed compilation fatal, and tells a test which build to expect."""
+    session.env["UNSTREAM_COMPILE"] = "1"
+    session.install(f".[{extras}]" if extras else ".", "--reinstall-package", "unstream", *requirements)
 
 
 def pytest(session, marker=None):
     session.run("pytest", "-q", *(["-m", marker] if marker else ["-n", "auto"]), *session.posargs)
 
 
-def shared_checks(session, *checks):
-    """The suites that read the recordings and the black-box checks in the folder that UNSTREAM_SHARED names."""
+def check(session, script, *arguments):
+    """One of the black-box checks in the folder that UNSTREAM_SHARED names, if it names one."""
+    if SHARED:
+        session.run("python", f"{SHARED}/checks/{script}", *arguments)
+
+
+def check_faults(session, *folders):
+    check(session, "faults.py", *(f"{SHARED}/faults/{folder}" for folder in folders))
+
+
+def check_recordings_and_endings(session):
     if SHARED:
         pytest(session, "recorded")
-        protocols = [f"--protocol={name}" for name in ("chat", "anthropic", "completions", "assistants")]
-        # The oracle for Responses runs within pytest above, which explains its one exception.
-        recorded = ["recorded.py", f"{SHARED}/streams", *protocols]
-        for script, *arguments in (recorded, ["lifecycle.py", "unstream"], ["sdk_repair.py"], *checks):
-            session.run("python", f"{SHARED}/checks/{script}", *arguments)
+    check(session, "recorded.py", f"{SHARED}/streams")
+    check(session, "lifecycle.py", "unstream")
+    check(session, "sdk_repair.py")
+    check(session, "native.py")
+    check(session, "controls.py")
 
 
 @nox.session
@@ -45,28 +63,38 @@ def lint(session):
     session.run("mypy")
 
 
-@nox.session
-def openai2(session):
-    """The newest opik, and the newest of all else that it allows, which means openai 2.x."""
-    install_dev(session)
+@nox.session(python=OLDEST_PYTHON)
+def oldest(session):
+    """The tests, compiled, with the oldest supported release of each SDK on the oldest Python."""
+    install_compiled(session, *OLDEST, "--group", "test")
     pytest(session)
-    shared_checks(session, ["dropin.py"])
+    check(session, "native.py")
 
 
 @nox.session(python=NEWEST_PYTHON)
-def openai3(session):
-    """The newest of everything, with the last opik that allows it, on the newest Python."""
-    extras = ".[groq,cerebras,anthropic,mistral,litellm,opik,langfuse,otel]"
-    session.install("-e", extras, "openai>=3", "litellm>=1.115", "--group", "test")
+def newest(session):
+    """The tests, compiled, with the newest of everything on the newest Python. That takes a slightly older opik."""
+    install_compiled(session, "openai>=3", "litellm>=1.115", "--group", "test", "--group", "checks", extras=EXTRAS)
     pytest(session)
-    shared_checks(session)
+    check_recordings_and_endings(session)
+    check_faults(session, "safety", "tokens", "streams", "coverage", "backends", "repair")
 
 
-@nox.session(python=OLDEST_PYTHON)
-def oldest(session):
-    """The oldest supported release of each SDK, on the oldest Python."""
-    session.install("-e", ".", *OLDEST, "--group", "test")
-    pytest(session)
+@nox.session
+def uncompiled(session):
+    """The black-box checks in the environment of `uv run pytest`, which has the newest opik and so openai 2.x."""
+    install_dev(session, "--group", "checks")
+    check_recordings_and_endings(session)
+    check(session, "dropin.py")
+    check_faults(session, "safety_openai2", "streams")
+
+
+@nox.session
+def frameworks(session):
+    """Tokens are counted once under agent frameworks, and each of eight frameworks gets the right tool calls."""
+    session.install("-e", ".[opik,langfuse,otel]", "--group", "test", "--group", "frameworks")
+    pytest(session, "frameworks")
+    check(session, "frameworks.py", f"{SHARED}/cases", "--recorded", f"{SHARED}/streams/chat")
 
 
 @nox.session
@@ -98,16 +126,20 @@ def phoenix(session):
 
 @nox.session(reuse_venv=False)
 @nox.parametrize("source", ["wheel", "git"])
-def package(session, source):
-    """Installed with only its core dependency, and run outside the checkout."""
+@nox.parametrize("build", ["compiled", "uncompiled"])
+def package(session, source, build):
+    """Installed with only its core dependency, with a compiler and without, and run outside the checkout."""
+    if build == "uncompiled":
+        session.env["CC"] = "no-such-compiler"
     with tempfile.TemporaryDirectory() as outside:
         if source == "wheel":
-            session.run("uv", "build", "--quiet", "--wheel", "--out-dir", outside, external=True)
+            session.run("uv", "build", "--quiet", "--out-dir", outside, external=True)  # It goes by way of the sdist.
             session.install(str(*Path(outside).glob("*.whl")))
         else:
-            session.install(f"git+{Path.cwd().as_uri()}")
+            session.install("--no-cache", f"git+{Path.cwd().as_uri()}")
         Path(outside, "capture.sse").write_text('data: {"choices":[{"delta":{"content":"Hi"},"finish_reason":"stop"}]}')
         with session.chdir(outside):
+            assert f"({build}" in session.run("unstream", "--version", silent=True)
             assert '"content": "Hi"' in session.run("unstream", "capture.sse", silent=True)
             session.run("python", "-c", "import unstream; unstream.instrument(unstream.MemorySink())")
 
@@ -121,7 +153,7 @@ def soak(session):
 @nox.session
 def bench(session):
     """All the benchmarks, or those named after `--`."""
-    install_dev(session, "openinference-instrumentation-openai", "opentelemetry-instrumentation-genai-openai>=1.3b0")
+    install_compiled(session, "--group", "dev", "opentelemetry-instrumentation-genai-openai>=1.3b0")
     session.run("python", "-m", "benchmarks", *session.posargs)
     if not session.posargs or "repair" in session.posargs:
         session.install("openai>=3")

@@ -3,7 +3,9 @@ import subprocess
 import sys
 from importlib.metadata import version
 
-from .builds import build_name, uncompiled_children
+from unstream._aggregator import build_name
+
+from .builds import uncompiled_children
 
 PARTS = ("overhead", "shares", "merging", "native", "whole_call", "footprint", "breadth", "growth", "repair")
 #: These run a second time, uncompiled. `overhead` measures both builds itself.

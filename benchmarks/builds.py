@@ -8,12 +8,6 @@ from unittest import mock
 SOURCE = str(Path(__file__).parents[1] / "src")
 
 
-def build_name():
-    from unstream import _aggregator
-
-    return "uncompiled" if _aggregator.__file__.endswith(".py") else "compiled"
-
-
 @contextmanager
 def uncompiled_children():
     """The processes that start in this block import the package from `src/`."""

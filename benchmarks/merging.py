@@ -7,9 +7,9 @@ from langfuse.openai import _extract_streamed_openai_response
 from opik.integrations.openai import chat_completion_chunks_aggregator
 
 import unstream
+from unstream._aggregator import build_name
 
 from . import workloads
-from .builds import build_name
 from .timing import fastest, table
 
 WORKLOADS = {

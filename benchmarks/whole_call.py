@@ -6,9 +6,9 @@ import openai
 
 import unstream
 from tests.support.server import DONE, sse
+from unstream._aggregator import build_name
 
 from . import workloads
-from .builds import build_name
 from .serving import serve_apart
 from .timing import fastest, table
 from .tracers import TRACERS, Replay

@@ -161,11 +161,15 @@ class Aggregator:
                 return "prompt_filter_results" in event  # Otherwise it is a late report of usage or cost.
             if after_boundary:
                 return recognise(event) is not None or "error" in event
-            if self._protocol is None or self._accumulator is None or not self._accumulator.is_complete():
-                return False
-            return recognise(event) not in (None, self._protocol)
+            is_over = self._accumulator is not None and self._accumulator.is_complete()
+            return is_over and recognise(event) not in (None, self._protocol)
         except MALFORMED:
             return False
+
+
+def build_name() -> str:
+    """`compiled` if the merger was built with Cython, and otherwise `uncompiled`."""
+    return "uncompiled" if __file__.endswith(".py") else "compiled"
 
 
 def _not_a_chunk(value: Any) -> UnstreamError:

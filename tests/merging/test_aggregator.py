@@ -9,6 +9,7 @@ import weakref
 import pytest
 
 import unstream
+from unstream._aggregator import build_name
 
 from ..support import wire
 from .streams import merged
@@ -65,5 +66,4 @@ def test_ctrl_c_stops_a_long_merge():
 
 @pytest.mark.skipif("UNSTREAM_COMPILE" not in os.environ, reason="only a nox session says which build it tests")
 def test_the_build_under_test_is_the_one_that_was_asked_for():
-    is_compiled = not unstream._aggregator.__file__.endswith(".py")
-    assert is_compiled == (os.environ["UNSTREAM_COMPILE"] == "1")
+    assert build_name() == {"1": "compiled", "0": "uncompiled"}[os.environ["UNSTREAM_COMPILE"]]

@@ -12,7 +12,7 @@ from contextlib import nullcontext, suppress
 from typing import Any
 
 from .. import __version__
-from .._aggregator import Aggregator
+from .._aggregator import Aggregator, build_name
 from .._capture.paste.reader import PasteReader
 from .._capture.source import BLOCK_SIZE, Source
 from .._capture.split import Response, read_responses
@@ -34,7 +34,7 @@ def main(argv: list[str] | None = None) -> int:
     )
     parser.add_argument("file", metavar="FILE", help="a response body, a log or printed chunks; - for stdin")
     parser.add_argument("--explain", action="store_true", help="show what was sent and repaired, in place of JSON")
-    parser.add_argument("--version", action="version", version=f"unstream {__version__}")
+    parser.add_argument("--version", action="version", version=f"unstream {__version__} ({build_name()})")
     arguments = parser.parse_args(argv)
     name = "stdin" if arguments.file == "-" else arguments.file
     try:

@@ -1,9 +1,13 @@
 from ..._merge.record cimport Record
 from ..accumulator cimport Accumulator
+from .choice cimport Choices
+from .ending cimport Openings
 
 cdef class ChatAccumulator(Accumulator):
     cdef Record _root
     cdef bint _is_closed_by_usage
-    cdef object _object_name, _openings
+    cdef Openings _openings
+    cdef object _object_name
     cpdef bint add(self, dict event) except -1
     cdef _merge(self, dict chunk, bint has_choices)
+    cdef Choices _choices(self)

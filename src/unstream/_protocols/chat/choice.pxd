@@ -13,4 +13,6 @@ cdef class Choices(Keyed):
     @cython.locals(choice=ChoiceState)
     cpdef add(self, fragment)
     @cython.locals(choice=ChoiceState)
+    cpdef bint have_finish_reasons(self) except -1
+    @cython.locals(choice=ChoiceState)
     cpdef value(self, Assembly assembly)

@@ -97,7 +97,10 @@ class Choices(Keyed):
                     choice.merge(fields)
 
     def have_finish_reasons(self) -> bool:
-        return all(["finish_reason" in choice.fields for choice in self.entries.values()])
+        for choice in self.entries.values():
+            if "finish_reason" not in choice.fields:
+                return False
+        return True
 
     def have_output(self) -> bool:
         return any([choice.has_output() for choice in self.entries.values()])
