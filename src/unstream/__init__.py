@@ -13,16 +13,21 @@ if TYPE_CHECKING:
         patch_openai,
         patch_opik,
         track_anthropic,
+        track_bedrock,
         track_cerebras,
+        track_gemini,
         track_groq,
         track_litellm,
         track_mistral,
+        track_ollama,
         track_openai,
         uninstrument,
     )
     from ._capture import aggregate_sse
+    from ._controls.scope import context, suppress
     from ._errors import UnstreamError
     from ._patching import Patch
+    from ._repair import repair
     from ._sinks.console import ConsoleSink
     from ._sinks.memory import MemorySink
     from ._span import Sink, Span
@@ -40,15 +45,21 @@ __all__ = [
     "aggregate",
     "aggregate_async",
     "aggregate_sse",
+    "context",
     "instrument",
     "patch_langfuse",
     "patch_openai",
     "patch_opik",
+    "repair",
+    "suppress",
     "track_anthropic",
+    "track_bedrock",
     "track_cerebras",
+    "track_gemini",
     "track_groq",
     "track_litellm",
     "track_mistral",
+    "track_ollama",
     "track_openai",
     "uninstrument",
 ]
@@ -60,6 +71,9 @@ _HOMES = {
     "aggregate": "._aggregator",
     "aggregate_async": "._aggregator",
     "aggregate_sse": "._capture",
+    "context": "._controls.scope",
+    "suppress": "._controls.scope",
+    "repair": "._repair",
     "UnstreamError": "._errors",
     "Patch": "._patching",
     "ConsoleSink": "._sinks.console",

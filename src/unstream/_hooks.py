@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from inspect import iscoroutinefunction
 from typing import Any, TypeVar, cast
@@ -15,7 +15,7 @@ from ._patching import Patches, Wrapped, Wrapper, has_wrapper, override
 from ._sinks.console import ConsoleSink
 from ._span import Sink
 from ._tracing.adapter import Adapter
-from ._tracing.options import Options, numbered
+from ._tracing.options import Controls, Options, numbered
 from ._tracing.tracer import Tracer, is_mock
 from ._vendors import VENDORS
 from ._vendors.base import UNTRACED, Vendor
@@ -28,14 +28,24 @@ _TRACKING = "_unstream"
 _lock = threading.RLock()
 
 
-def make_options(sink: Sinks, **options: Any) -> Options:
-    """Check the user's arguments. The keywords are the other fields of `Options`."""
+def make_options(
+    sink: Sinks, extensions: Mapping[str, Callable[[Any], None]] | None = None, **controls: Any
+) -> Options:
+    """Check the user's arguments, so that a wrong one raises here and not during a call."""
+    mask = controls.pop("mask", None)
+    if not (mask is None or callable(mask)) or iscoroutinefunction(mask):
+        raise TypeError(f"mask must be a plain function from str to str, got {type(mask).__name__}")
+    for name, value in controls.items():
+        if name not in Controls.__annotations__:
+            raise TypeError(f"unexpected keyword argument {name!r}")
+        if value not in (True, False, None):
+            raise TypeError(f"{name} must be True or False, got {type(value).__name__}")
     given: Any = ConsoleSink() if sink is None else sink
     sinks = list(given) if isinstance(given, Iterable) and not hasattr(given, "end") else [given]
     for each in sinks:
         if isinstance(each, type) or not (hasattr(each, "start") and hasattr(each, "end")):
             raise TypeError(f"a sink is an object with start(span) and end(span); got {each!r}")
-    return Options(numbered(sinks), **options)
+    return Options(numbered(sinks), masks=() if mask is None else (mask,), extensions=extensions or {}, **controls)
 
 
 def track(vendor: Vendor, client: T, options: Options) -> T:

@@ -13,18 +13,19 @@ SOURCE = ROOT / "src" / "unstream"
 LAYERS = [
     {"_errors", "_diagnostics", "_patching"},
     {"_plain"},
-    {"_merge", "_adapters", "_span"},
+    {"_merge", "_span"},
     {"_protocols"},
-    {"_aggregator", "_sinks"},
+    {"_aggregator", "_sinks", "_controls"},
     {"_capture", "_salvage", "_repair"},
     {"_tracing", "_cli", "_openai_repair"},
     {"_vendors"},
     {"_hooks", "_dropin"},
     {"opik", "langfuse", "otel"},
     {"_api"},
-    {"__init__", "__main__"},
+    {"__init__", "__main__", "_zero_code"},
 ]
-#: The only packages that may import anything from outside the standard library, besides wrapt.
+#: The only packages that may import anything from outside the standard library, besides wrapt. Only the type
+#: checker imports typing_extensions.
 FOREIGN = {
     "opik": {"opik"},
     "langfuse": {"langfuse"},
@@ -49,7 +50,7 @@ def test_imports(path):
             assert target in (home, "") or card or layer(target) < layer(home), target
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
             root = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
-            assert root in sys.stdlib_module_names | {"wrapt"} | FOREIGN.get(home, set())
+            assert root in sys.stdlib_module_names | {"wrapt", "typing_extensions"} | FOREIGN.get(home, set())
 
 
 def test_no_sdk_is_imported_and_a_missing_extra_names_its_install():

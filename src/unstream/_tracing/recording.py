@@ -8,15 +8,20 @@ from contextvars import ContextVar
 from time import time
 from typing import Any
 
+from .._controls.kept_chunks import KeptChunks
+from .._controls.mask import Masker
+from .._controls.scope import Scope
 from .._diagnostics import log_fault
 from .._errors import UnstreamError
 from .._plain import Json, plain
 from .._protocols import PROTOCOLS
+from .._repair import ChatRepair
 from .._span import Sink, Span
 from . import open_calls
 from .ending import Ending, status_of
 from .filters import ChunkFilter
-from .redact import redact_ended, redact_started
+from .options import Options
+from .redact import attach_chunks, redact_ended, redact_request, redact_started
 from .request import Request
 from .taps import Feed
 
@@ -27,11 +32,14 @@ running_sinks: ContextVar[tuple[Sink, ...]] = ContextVar("unstream_running_sinks
 class Recording(Feed):
     """One span in the making. It refers to the stream only weakly, so that tracing never keeps that alive."""
 
-    def __init__(self, request: Request, sinks: Sequence[Sink]) -> None:
+    def __init__(
+        self, request: Request, sinks: Sequence[Sink], options: Options | None = None, scope: Scope | None = None
+    ) -> None:
         super().__init__()
         self.span = _new_span(request)
         self.secrets = request.secrets
-        #: Set before the stream is tapped, to change what the application gets.
+        #: These two change what the application gets, in this order. They are set before the stream is tapped.
+        self.repair: ChatRepair | None = None
         self.chunk_filter: ChunkFilter | None = None
         #: Runs first at the end, to hand over what a reader of the raw body still holds.
         self.flush: Callable[[], None] | None = None
@@ -42,7 +50,14 @@ class Recording(Feed):
         self.sinks = sinks
         self._watch: weakref.ref[Any] | None = None
         self._has_whole_reply = False
+        self._masker = Masker(options.masks) if options is not None and options.masks and sinks else None
+        if options is not None and options.keep_chunks and sinks and self._masker is None:
+            self.kept_chunks = KeptChunks()
+        if scope is not None:
+            scope.describe(self.span)
         redact_started(self.span, self.secrets)
+        if self._masker is not None:
+            self._masker.mask_request(self.span.input, self.span.protocol)
         try:
             self._deliver("start")
         except BaseException as interrupt:
@@ -50,6 +65,13 @@ class Recording(Feed):
             self.raised(interrupt)
             raise
         open_calls.enter(self, self._end_at_exit)
+
+    def amend_input(self, fields: Json) -> None:
+        """Record these plain fields of the request, which became known only after the span had started."""
+        redact_request(fields, self.span.protocol, self.secrets)
+        if self._masker is not None:
+            self._masker.mask_request(fields, self.span.protocol)
+        self.span.input.update(fields)
 
     def see_reply(self, reply: Any) -> None:
         """Take a response that was not streamed."""
@@ -129,7 +151,10 @@ class Recording(Feed):
             if span.status is None:
                 span.status, span.status_message = "error" if span.error else "abandoned", Ending.LOST.value
             if self.sinks:  # A recording without sinks is read by its maker, who redacts what it takes.
-                redact_ended(span, self.secrets)
+                if self.kept_chunks is not None and (span.status != "ok" or span.notes):
+                    self._attempt("keeping the chunks", attach_chunks, span, self.kept_chunks, self.secrets)
+                redact_ended(span, self.secrets, self._masker)
+            self.kept_chunks = None
             self._deliver("end")
             self.sinks = ()
             span.context.clear()
@@ -153,9 +178,11 @@ class Recording(Feed):
             span.output = output or None
         if aggregator is not None and output and type(body := getattr(span.error, "body", None)) is dict:
             output.setdefault("error", plain(body.get("error") or body))  # The SDK raised it in place of a chunk.
-        provider_error = provider_error or output.get("error")
-        span.status, span.status_message = status_of(ending, span.error, provider_error, complete)
+        if self.repair is not None:
+            span.notes += self.repair.notes
         protocol = PROTOCOLS[span.protocol]
+        provider_error = provider_error or (protocol.error(output) if aggregator is None else output.get("error"))
+        span.status, span.status_message = status_of(ending, span.error, provider_error, complete)
         span.model = protocol.response_model(output) or span.model
         span.usage = protocol.usage(output)
 

@@ -1,16 +1,20 @@
 """The one step that a span passes on its way to the sinks, at its start and at its end.
 
 Credentials are found in two ways. Outside the conversation, a value goes if its name means a credential. And
-anywhere at all, a value goes if it is one of the call's own secrets.
+anywhere at all, a value goes if it is one of the call's own secrets. The user's mask comes after that, so that it
+cannot make a credential unrecognisable.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
+from .._controls.kept_chunks import CUT_NOTE, KeptChunks
+from .._controls.mask import Masker
 from .._diagnostics import log_fault
 from .._plain import Json, objects
 from .._protocols import PROTOCOLS
+from .._protocols.accumulator import error_in
 from .._span import Span
 from .credential_names import Meaning, looks_like_a_key, meaning_of
 from .secrets import REDACTED, Secrets, url_without_credentials
@@ -29,10 +33,12 @@ def redact_started(span: Span, secrets: Secrets) -> None:
             backend: {name: _by_name(None, value, secrets) for name, value in arguments.items()}
             for backend, arguments in span.backend_arguments.items()
         }
+    if span.metadata:
+        span.metadata = _by_name(None, span.metadata, secrets)
     _redact_known(span, secrets)
 
 
-def redact_ended(span: Span, secrets: Secrets) -> None:
+def redact_ended(span: Span, secrets: Secrets, masker: Masker | None) -> None:
     """This never raises. If it fails, the span goes out without its content."""
     try:
         if span.output:
@@ -45,12 +51,38 @@ def redact_ended(span: Span, secrets: Secrets) -> None:
         if span.notes:
             span.notes = _redact_error(span.notes, secrets)
         _redact_known(span, secrets)
+        if masker is not None:
+            masker.mask_ending(span)
     except Exception:
-        span.input, span.backend_arguments = {}, {}
-        span.output = span.usage = span.model = span.request_id = None
+        span.input, span.backend_arguments, span.metadata = {}, {}, {}
+        span.output = span.usage = span.model = span.request_id = span.chunks = None
         span.status_message = span.status_message and REDACTED
         span.notes = ["the content was left out, because redacting it failed"]
         log_fault("redacting the span")
+
+
+def attach_chunks(span: Span, kept: KeptChunks, secrets: Secrets) -> None:
+    """Put the kept chunks on a span that has yet to be redacted, without their credentials."""
+    protocol, output = PROTOCOLS[span.protocol], span.output or {}
+    said = [output.get(key) for key in protocol.output_keys]
+    if secrets.redact_data(said) is not said:  # In the chunks, it may lie in pieces that no search would find.
+        span.notes.append("the chunks were not kept, because the response quotes a credential")
+        return
+
+    def redacted(chunk: Json) -> Any:
+        # A delta holds only conversation. Other events may repeat the request's settings, here or one level down.
+        for body in (chunk, chunk.get("response")):
+            if type(body) is dict and not body.keys().isdisjoint((*protocol.output_keys, *protocol.tool_keys)):
+                _redact_names(body, protocol.output_keys, protocol.tool_keys, secrets)
+            if type(body) is dict and error_in(body):
+                body.update(_redact_error(body, secrets))
+        return secrets.redact_data(chunk)
+
+    if span.error is not None and output.get("error"):
+        kept.add({"error": output["error"]})  # The SDK raised it in place of a chunk.
+    span.chunks = kept.text(redacted)
+    if kept.is_cut:
+        span.notes.append(CUT_NOTE)
 
 
 def redact_request(request: Json, protocol_name: str, secrets: Secrets) -> None:
@@ -64,6 +96,8 @@ def _redact_known(span: Span, secrets: Secrets) -> None:
     span.input, span.output, span.usage, span.model, span.request_id, span.base_url = secrets.redact_data(fields)
     if span.backend_arguments:
         span.backend_arguments = secrets.redact_data(span.backend_arguments)
+    if span.metadata:
+        span.metadata = secrets.redact_data(span.metadata)
 
 
 def _redact_error(error: Any, secrets: Secrets) -> Any:

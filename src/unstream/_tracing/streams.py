@@ -13,12 +13,12 @@ from .taps import AsyncTap, tap
 
 def tapped(recording: Recording, chunks: Any) -> Any:
     """An iterator of the same kind as `chunks`, sync or async, that records what is read through it."""
-    guarded = recording.chunk_filter and Guarded(recording.chunk_filter, recording)
-    if hasattr(chunks, "__anext__"):
-        async_tap = AsyncTap(recording, chunks, recording.see)
-        return AsyncFiltered(async_tap, guarded) if guarded else async_tap
-    sync_tap = tap(recording, iter(chunks), recording.see)
-    return filtered(sync_tap, guarded) if guarded else sync_tap
+    is_async = hasattr(chunks, "__anext__")
+    chunks = AsyncTap(recording, chunks, recording.see) if is_async else tap(recording, iter(chunks), recording.see)
+    for chunk_filter in (recording.repair, recording.chunk_filter):
+        if chunk_filter is not None:
+            chunks = (AsyncFiltered if is_async else filtered)(chunks, Guarded(chunk_filter, recording))
+    return chunks
 
 
 def tap_in_place(recording: Recording, stream: Any, attribute: str) -> None:

@@ -3,16 +3,12 @@
 from .base import Vendor
 from .litellm import LiteLLM
 from .mistral import Mistral
-from .stainless import Stainless
+from .openai import OpenAI
+from .stainless import CHAT_ROUTES, Stainless
 
-_CHAT = {"POST (.*/)?chat/completions": "chat", "POST (.*/)?completions": "completions"}
-_RESPONSES = {"POST (.*/)?responses|GET (.*/)?responses/[^/]+": "responses"}
-_ASSISTANTS = {"POST (.*/)?threads/([^/]+/)?runs(/[^/]+/submit_tool_outputs)?": "assistants"}
-_EMBEDDINGS = {"POST (.*/)?embeddings": "embeddings"}
-
-OPENAI = Stainless("openai", "openai", _CHAT | _RESPONSES | _ASSISTANTS | _EMBEDDINGS)
-GROQ = Stainless("groq", "groq", _CHAT)
-CEREBRAS = Stainless("cerebras", "cerebras.cloud.sdk", _CHAT)
+OPENAI = OpenAI()
+GROQ = Stainless("groq", "groq", CHAT_ROUTES)
+CEREBRAS = Stainless("cerebras", "cerebras.cloud.sdk", CHAT_ROUTES)
 ANTHROPIC = Stainless("anthropic", "anthropic", {"POST (.*/)?v1/messages": "anthropic"})
 MISTRAL = Mistral()
 LITELLM = LiteLLM()

@@ -11,6 +11,7 @@ from types import AsyncGeneratorType, GeneratorType
 from typing import Any
 
 from .._plain import Json, objects, plain
+from .._repair import ChatRepair
 from .._tracing.body import SKIPPED_BODY
 from .._tracing.http import see_response_headers
 from .._tracing.recording import Recording
@@ -86,6 +87,8 @@ class Evidence:
             if not getattr(source, _CHUNKS, True):  # Otherwise a Router has read ahead, and the start is gone.
                 span = recording.span
                 self._original = Recording(Request(span.provider, span.protocol, {}, streamed=True), ())
+                if recording.repair is not None:  # litellm drops some fragments, so the repair must come before it.
+                    self._original.repair = ChatRepair()
                 tap_http_stream(self._original, inner, STREAM_ITERATOR, "openai")
 
     def take_envelope(self, chunk: Any) -> None:
@@ -115,7 +118,9 @@ class Evidence:
                 return original.span.status == "ok"
             if "error" in sent and original.span.error is None:
                 output.setdefault("error", sent["error"])
-            _restore(choices, sent)
+            _restore(choices, sent, original.repair is not None)
+            for each in original.span.notes if original.repair is not None else ():
+                note(each)
             usage = sent.get("usage")
         if not choices or self._finished is None:
             return None
@@ -130,8 +135,11 @@ class Evidence:
         return self._finished if original is None else original.span.status == "ok"
 
 
-def _restore(choices: list[Json], original: Json) -> None:
-    """Put back what litellm drops from a stream: refusals, their logprobs and each choice's own finish reason."""
+def _restore(choices: list[Json], original: Json, was_repaired: bool) -> None:
+    """Put back what litellm drops from a stream: refusals, their logprobs and each choice's own finish reason.
+
+    If litellm was given a repaired stream, the tool calls are put back too, as the server sent them.
+    """
     originals = {choice["index"]: choice for choice in objects(original.get("choices"))}
     for choice in choices:
         sent = originals.get(choice["index"], {})
@@ -139,5 +147,6 @@ def _restore(choices: list[Json], original: Json) -> None:
             choice["finish_reason"] = sent["finish_reason"]
         if sent.get("logprobs"):
             choice["logprobs"] = sent["logprobs"]
-        if "message" in choice and sent.get("message", {}).get("refusal"):
-            choice["message"]["refusal"] = sent["message"]["refusal"]
+        for key in ("refusal", "tool_calls") if was_repaired else ("refusal",):
+            if "message" in choice and sent.get("message", {}).get(key):
+                choice["message"][key] = sent["message"][key]

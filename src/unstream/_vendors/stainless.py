@@ -18,7 +18,6 @@ from .._tracing.body import see_body
 from .._tracing.filters import Hide
 from .._tracing.http import ResponseTap, see_http_request, see_response_headers
 from .._tracing.recording import Recording
-from .._tracing.redact import redact_request
 from .._tracing.request import Request
 from .._tracing.secrets import Secrets, public_url
 from .._tracing.tracer import current_recording
@@ -29,6 +28,8 @@ from .carrier import CARRIER, unload
 REQUEST = "request"  # It is called as request(cast_to, options, stream=, stream_cls=).
 REQUEST_OPTIONS = ("method", "url", "headers", "params", "json_data", "extra_json", "post_parser")
 STREAM_ITERATOR = "_iterator"
+
+CHAT_ROUTES = {"POST (.*/)?chat/completions": "chat", "POST (.*/)?completions": "completions"}
 
 _RAW_RESPONSE_HEADER = "X-Stainless-Raw-Response"
 #: A word in the name of a client class, and the platform that such a client calls.
@@ -196,8 +197,8 @@ def see_sent_request(recording: Recording, request: Any) -> None:
     # anthropic leaves generators and files in the body unread, so only the wire shows what they held.
     if span.provider == "anthropic" and has_unread(span.input):
         sent = json.loads(request.content)
-        redact_request(sent, span.protocol, recording.secrets)
-        span.input.update({key: sent[key] for key, value in span.input.items() if key in sent and has_unread(value)})
+        unread = [key for key, value in span.input.items() if key in sent and has_unread(value)]
+        recording.amend_input({key: sent[key] for key in unread})
 
 
 def _options_of(call: Invocation) -> Any:

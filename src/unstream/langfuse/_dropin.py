@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._dropin import accept
 from .._hooks import make_options, track
@@ -11,6 +11,11 @@ from .._plain import Json, is_object, plain
 from .._vendors import OPENAI
 from . import _native
 from ._sink import EXTRAS, LangfuseSink
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from .._tracing.options import Controls
 
 T = TypeVar("T")
 
@@ -23,9 +28,9 @@ _ARGUMENTS = frozenset(
 )
 
 
-def track_openai(client: T, *, include_usage: bool = False) -> T:
+def track_openai(client: T, **controls: Unpack[Controls]) -> T:
     """Trace an openai client into Langfuse. Its methods then take Langfuse's extra keyword arguments."""
-    options = make_options(LangfuseSink(), include_usage=include_usage, extensions={EXTRAS: _accept_arguments})
+    options = make_options(LangfuseSink(), {EXTRAS: _accept_arguments}, **controls)
     return track(OPENAI, client, options)
 
 

@@ -1,9 +1,9 @@
-"""Opik's `track_*` functions, with the same signatures."""
+"""Opik's `track_*` functions, with the same signatures and with the keyword arguments of our own."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from opik import LLMProvider
 
@@ -17,6 +17,11 @@ from .._vendors import ANTHROPIC, CEREBRAS, GROQ, LITELLM, MISTRAL, OPENAI
 from .._vendors.base import Vendor
 from .._vendors.carrier import carrying
 from ._sink import EXTRAS, OpikSink
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from .._tracing.options import Controls
 
 T = TypeVar("T")
 Provider = str | LLMProvider | None
@@ -42,46 +47,57 @@ class _Tracked(Wrapped):
     opik_tracked = True
 
 
-def track_openai(openai_client: T, project_name: str | None = None, provider: Provider = None) -> T:
+def track_openai(
+    openai_client: T, project_name: str | None = None, provider: Provider = None, **controls: Unpack[Controls]
+) -> T:
     """Trace an openai client into Opik. Audio and video calls are traced by Opik's own integration."""
-    return _track(OPENAI, openai_client, OpikSink(project_name, provider))
+    return _track(OPENAI, openai_client, OpikSink(project_name, provider), controls)
 
 
-def track_groq(groq_client: T, project_name: str | None = None, provider: Provider = None) -> T:
+def track_groq(
+    groq_client: T, project_name: str | None = None, provider: Provider = None, **controls: Unpack[Controls]
+) -> T:
     """Trace a groq client into Opik."""
-    return _track(GROQ, groq_client, OpikSink(project_name, provider))
+    return _track(GROQ, groq_client, OpikSink(project_name, provider), controls)
 
 
-def track_cerebras(cerebras_client: T, project_name: str | None = None, provider: Provider = None) -> T:
+def track_cerebras(
+    cerebras_client: T, project_name: str | None = None, provider: Provider = None, **controls: Unpack[Controls]
+) -> T:
     """Trace a cerebras client into Opik."""
-    return _track(CEREBRAS, cerebras_client, OpikSink(project_name, provider))
+    return _track(CEREBRAS, cerebras_client, OpikSink(project_name, provider), controls)
 
 
-def track_mistral(mistral_client: T, project_name: str | None = None, provider: Provider = None) -> T:
+def track_mistral(
+    mistral_client: T, project_name: str | None = None, provider: Provider = None, **controls: Unpack[Controls]
+) -> T:
     """Trace a mistralai client into Opik."""
-    return _track(MISTRAL, mistral_client, OpikSink(project_name, provider))
+    return _track(MISTRAL, mistral_client, OpikSink(project_name, provider), controls)
 
 
-def track_anthropic(anthropic_client: T, project_name: str | None = None) -> T:
+def track_anthropic(anthropic_client: T, project_name: str | None = None, **controls: Unpack[Controls]) -> T:
     """Trace an anthropic client into Opik."""
-    return _track(ANTHROPIC, anthropic_client, OpikSink(project_name))
+    return _track(ANTHROPIC, anthropic_client, OpikSink(project_name), controls)
 
 
-def track_completion(project_name: str | None = None, source: str | None = None) -> Callable[[T], T]:
+def track_completion(
+    project_name: str | None = None, source: str | None = None, **controls: Unpack[Controls]
+) -> Callable[[T], T]:
     """A decorator that traces `litellm.completion` or its kin into Opik."""
+    options = make_options(OpikSink(project_name, source=source), **controls)
 
     def decorate(function: Any) -> Any:
         if is_mock(function):
             return function
         if getattr(function, "opik_tracked", False):
             function = function.__wrapped__
-        traced = track(LITELLM, function, make_options(OpikSink(project_name, source=source)))
+        traced = track(LITELLM, function, options)
         return _Tracked(traced, carrying(getattr(function, "__name__", ""), _take, in_headers=False))
 
     return decorate
 
 
-def _track(vendor: Vendor, client: T, sink: OpikSink) -> T:
+def _track(vendor: Vendor, client: T, sink: OpikSink, controls: Controls) -> T:
     def extend(client: Any) -> None:
         for _, owners, name in methods(client, _METHODS[vendor]):
             _remove_opiks_wrappers(owners[-1], name)
@@ -90,7 +106,7 @@ def _track(vendor: Vendor, client: T, sink: OpikSink) -> T:
             _trace_the_rest(client, sink)
         client.opik_tracked = True
 
-    return track(vendor, client, make_options(sink, extensions={EXTRAS: extend}))
+    return track(vendor, client, make_options(sink, {EXTRAS: extend}, **controls))
 
 
 def _remove_opiks_wrappers(resource: Any, name: str) -> None:
