@@ -1,0 +1,3 @@
+from ..backends.conftest import backend
+
+__all__ = ["backend"]
