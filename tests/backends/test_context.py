@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import unstream
 from unstream import ConsoleSink
 
 from ..support import backends, wire
@@ -128,3 +129,17 @@ def test_the_global_client_is_one_destination(server, backend):
 def test_the_console_says_how_to_get_token_counts(server, capsys, events, request_options, hinted):
     list(OPENAI.create(OPENAI.track(OPENAI.client(server.play(events).url), ConsoleSink()), **request_options))
     assert ("include_usage=True" in capsys.readouterr().err) is hinted
+
+
+@backends.each()
+def test_the_controls_reach_every_backend(server, backend):
+    events = wire.calling(wire.fragment(0, "{}", "f", "x"), wire.fragment(0, '{"a":1}'))
+    client = OPENAI.track(OPENAI.client(server.play(events).url), backend.sink, keep_chunks=True)
+    with unstream.suppress():
+        list(OPENAI.create(client))
+    with unstream.context(name="triage", user_id="user-1", session_id="session-1", tags=["beta"]):
+        stream = OPENAI.create(client)
+    list(stream)
+    (span,) = backend.spans()
+    assert span.name == "triage"
+    assert all(fact in repr(span.fields) for fact in ("user-1", "session-1", "beta", "chat.completion.chunk"))
