@@ -153,7 +153,7 @@ class BedrockText(Protocol):
     output_keys = (
         *("results", "generation", "completion", "text", "generations", "outputs", "choices"),
         *("prompt", "chat_history", "citations", "documents", "tool_calls", "amazon-bedrock-trace"),
-        *("texts", "generated_text", "chunks", "output"),
+        "output",  # A response in an unknown format may be recorded under this key.
     )
     finish_reasons = {
         **dict.fromkeys(("FINISH", "FINISHED", "COMPLETE", "STOP_CRITERIA_MET", "stop_sequence"), "stop"),

@@ -1,8 +1,11 @@
 """The SDKs that can be traced."""
 
 from .base import Vendor
+from .bedrock import Bedrock
+from .gemini import Gemini
 from .litellm import LiteLLM
 from .mistral import Mistral
+from .ollama import Ollama
 from .openai import OpenAI
 from .stainless import CHAT_ROUTES, Stainless
 
@@ -12,5 +15,8 @@ CEREBRAS = Stainless("cerebras", "cerebras.cloud.sdk", CHAT_ROUTES)
 ANTHROPIC = Stainless("anthropic", "anthropic", {"POST (.*/)?v1/messages": "anthropic"})
 MISTRAL = Mistral()
 LITELLM = LiteLLM()
+GEMINI = Gemini()
+BEDROCK = Bedrock()
+OLLAMA = Ollama()
 
-VENDORS: tuple[Vendor, ...] = (OPENAI, GROQ, CEREBRAS, ANTHROPIC, MISTRAL, LITELLM)
+VENDORS: tuple[Vendor, ...] = (OPENAI, GROQ, CEREBRAS, ANTHROPIC, MISTRAL, LITELLM, GEMINI, BEDROCK, OLLAMA)

@@ -58,7 +58,9 @@ class _CallAdapter(Adapter):
             return None
         params = call.args[1] if len(call.args) > 1 else call.kwargs["api_params"]
         backend_arguments = unload(params)
-        protocol, body = ("converse", params) if operation.startswith("Converse") else invoked_request(params)
+        protocol, body = "converse", params
+        if operation.startswith("InvokeModel"):
+            protocol, body = invoked_request(params, is_masked=bool(call.options().masks))
         settings = call.target.meta
         request = Request(
             Bedrock.name,
@@ -80,11 +82,12 @@ class _CallAdapter(Adapter):
             recording.replied(without(result, "ResponseMetadata"))
         elif operation == "ConverseStream":
             tap_events(recording, result["stream"], recording.see)
-        elif operation == "InvokeModel":
-            response = InvokedResponse(recording, headers)
-            tap_body(recording, result["body"], headers.get("content-length"), response.see_body)
         else:
-            tap_events(recording, result["body"], InvokedResponse(recording, headers).see_event)
+            response = InvokedResponse(recording, headers, is_masked=bool(call.options().masks))
+            if recording.span.streamed:
+                tap_events(recording, result["body"], response.see_event)
+            else:
+                tap_body(recording, result["body"], headers.get("content-length"), response.see_body)
         return result
 
     def failed(self, call: Invocation, recording: Recording, error: BaseException) -> None:

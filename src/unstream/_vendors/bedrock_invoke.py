@@ -42,13 +42,16 @@ _TEXT_NAME = re.compile("text|prompt|message|query", re.IGNORECASE)
 _MAX_UNREADABLE_BYTES, _MAX_UNCLAIMED_CHUNKS = 2048, 1000
 
 
-def invoked_request(params: Json) -> tuple[str, Json]:
+def invoked_request(params: Json, is_masked: bool) -> tuple[str, Json]:
     """The protocol of a request, and what to record: the fields of its body beside the call's other arguments."""
     request, body = without(params, "body", "contentType", "accept"), params.get("body")
     fields = _parsed(body) if isinstance(body, (str, bytes, bytearray)) else None
     if type(fields) is dict:
         protocol = _protocol_of(fields)
-        request = (_without_bulk(fields) if protocol == _FALLBACK else fields) | request
+        if protocol == _FALLBACK:
+            fields = _without_bulk(fields)
+            fields = _within_reach_of_mask(fields, PROTOCOLS[protocol].input_keys, "body") if is_masked else fields
+        request = fields | request
     else:
         protocol = _FALLBACK
         if body is not None:  # A file is never read.
@@ -90,11 +93,26 @@ def _without_bulk(value: Any, name: str = "", depth: int = 0) -> Any:
     return value
 
 
+def _within_reach_of_mask(fields: Json, masked_keys: tuple[str, ...], holder: str) -> Json:
+    """A mask gets only the keys that a protocol lists. So any other field with a string in it moves to `holder`."""
+    moved = {key: value for key, value in fields.items() if key not in masked_keys and _has_string(value)}
+    if moved and holder in fields:
+        moved[holder] = fields[holder]
+    return without(fields, *moved) | {holder: moved} if moved else fields
+
+
+def _has_string(value: Any) -> bool:
+    if type(value) is dict:
+        value = list(value.values())
+    return any(map(_has_string, value)) if type(value) is list else type(value) is str
+
+
 class InvokedResponse:
     """Reads the response to one call, and adds what Bedrock itself says about it: the counts and the end."""
 
-    def __init__(self, recording: Recording, headers: Json) -> None:
+    def __init__(self, recording: Recording, headers: Json, is_masked: bool) -> None:
         self._recording = recording
+        self._is_masked = is_masked
         self._content_type = str(headers.get("content-type"))
         counts = {name: str(headers.get(header)) for name, header in _COUNT_HEADERS.items()}
         self._counts: Json = {name: int(count) for name, count in counts.items() if count.isdecimal()}
@@ -110,6 +128,8 @@ class InvokedResponse:
         if type(reply) is dict and (protocol := recognise(reply)) is not None:
             recording.span.protocol = protocol.name
             recording.see_reply(reply)
+        elif type(reply) is dict and self._is_masked:
+            recording.see_reply(_within_reach_of_mask(_without_bulk(reply), ("error", "output"), "output"))
         elif reply is not None:
             recording.see_reply(_without_bulk(reply))
         elif self._content_type.startswith(("image/", "audio/", "video/")):
@@ -148,7 +168,7 @@ class InvokedResponse:
     def _correct(self, output: Json) -> bool | None:
         recording, span = self._recording, self._recording.span
         if self._unclaimed:
-            output["chunks"], span.chunk_count = self._unclaimed, self._unclaimed_count
+            output["output"], span.chunk_count = self._unclaimed, self._unclaimed_count
             kept = f"the first {_MAX_UNCLAIMED_CHUNKS:,}" if span.chunk_count > _MAX_UNCLAIMED_CHUNKS else "they"
             recording.note(f"the chunks belong to no known protocol, so {kept} are listed and not merged")
         if self._counts:
