@@ -20,6 +20,7 @@ from ._dropin import (
     track_mistral,
     track_openai,
 )
+from ._native_dropin import track_bedrock, track_genai, track_ollama
 from ._sink import OpikSink
 
 __all__ = [
@@ -31,9 +32,12 @@ __all__ = [
     "aggregate_openai",
     "aggregate_responses",
     "track_anthropic",
+    "track_bedrock",
     "track_cerebras",
     "track_completion",
+    "track_genai",
     "track_groq",
     "track_mistral",
+    "track_ollama",
     "track_openai",
 ]
