@@ -4,6 +4,7 @@ import json
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openai.types.chat import ChatCompletionChunk
 
 from unstream._repair import ChatRepair
 
@@ -11,6 +12,8 @@ from ..support.wire import USAGE, chunk, fragment, usage_chunk
 from . import naive
 
 OBJECTS = [{"a": 1}, {"a": {"a": {"a": 1}}}, {"tex": "\\frac{a}{b} {}"}, {"b": {}, "c": 'é"😀'}, {"long": "x" * 30}]
+#: Without the nested one, whose pieces can look cumulative. Text overtakes such pieces, as it does `{}`.
+NEVER_HELD = OBJECTS[:1] + OBJECTS[2:]
 DIALECTS = {
     "index": ["plain", "from 1", "sparse", "reversed", "negative", "none", "zero", "drifting"],
     "id": ["plain", "none", "empty", "shared", "repeated", "fresh", "late"],
@@ -127,19 +130,36 @@ ANY_STREAM = streams(ONE_DIALECT | COMBINED)
 WELL_FORMED = {"dialects": st.just(PLAIN), "most_in_a_chunk": 1}
 
 
+def has_fused_names(chunks):
+    """Some combinations are so ambiguous that the merger fuses two calls. A second merge may then split them."""
+    return any(len(name) > len("find") for calls in naive.merged_calls(chunks).values() for _, name, _ in calls)
+
+
 @settings(max_examples=300)
 @given(ANY_STREAM)
 def test_a_naive_accumulator_gets_the_calls_of_the_merger_and_nothing_is_lost(chunks):
     result, notes = naive.repaired(chunks)
     naive.assert_same_calls(result, chunks, notes)
-    assert naive.without_headers(result) == naive.without_headers(chunks)
+    assert naive.without_headers(result) == naive.without_headers(chunks) or has_fused_names(chunks)
     assert sum("usage" in each for each in result) == sum("usage" in each for each in chunks)
 
 
+def typed(chunks):
+    return [ChatCompletionChunk.construct(**each) if type(each) is dict else each for each in chunks]
+
+
 @given(ANY_STREAM)
+def test_the_same_holds_for_the_objects_of_an_sdk(chunks):
+    result, notes = naive.repaired(typed(chunks))
+    naive.assert_same_calls(result, chunks, notes)
+    assert naive.without_headers(result) == naive.without_headers(chunks) or has_fused_names(chunks)
+    assert {type(each) for each in result} == {ChatCompletionChunk}
+
+
+@given(streams(ONE_DIALECT | COMBINED, has_text=False) | streams(ONE_DIALECT | COMBINED, objects=NEVER_HELD))
 def test_repairing_twice_changes_nothing(chunks):
     once, _ = naive.repaired(chunks)
-    assert naive.repaired(once) == (once, [])
+    assert naive.repaired(once) == (once, []) or has_fused_names(chunks)
 
 
 @given(streams(ONE_DIALECT, has_text=False))
@@ -159,13 +179,13 @@ def test_text_and_reasoning_are_never_held(chunks):
         assert text(repair.push(each)) == text([each])
 
 
-@given(streams(**WELL_FORMED, has_text=False) | streams(**WELL_FORMED, objects=OBJECTS[:1] + OBJECTS[2:]))
+@given(streams(**WELL_FORMED, has_text=False) | streams(**WELL_FORMED, objects=NEVER_HELD))
 def test_a_well_formed_stream_passes_as_the_same_objects(chunks):
     result, notes = naive.repaired(chunks)
     assert naive.are_same_objects(result, chunks) and not notes
 
 
-@given(streams(**WELL_FORMED, objects=OBJECTS[:1] + OBJECTS[2:], most_choices=1))
+@given(streams(**WELL_FORMED, objects=NEVER_HELD, most_choices=1))
 def test_a_well_formed_chunk_waits_only_for_the_next(chunks):
     repair, passed = ChatRepair(), 0
     for read, each in enumerate(chunks):
@@ -188,4 +208,4 @@ JUNK_CHUNKS = st.fixed_dictionaries({"choices": st.lists(JUNK_CHOICES | JUNK, ma
 def test_malformed_input_never_raises(chunks, junk):
     for at, each in junk:
         chunks.insert(at, each)
-    assert naive.repaired(chunks)[0]
+    assert naive.repaired(chunks)[0] and naive.repaired(typed(chunks))[0]

@@ -85,6 +85,12 @@ def test_without_a_finish_reason_a_usage_report_tells_the_end_from_a_cut(ending,
     assert ending in ([], result[-1:])
 
 
+def test_the_finish_of_one_choice_does_not_end_another():
+    chunks = calling(fragment(0, '{"a"', "f", "x"), fragment(0, '{"a":1}'))[:-1]
+    chunks.append(chunk({"tool_calls": [fragment(0, "{}", "g", "y")]}, "tool_calls", index=1))
+    assert naive.accumulate(naive.repaired(chunks)[0])[0] == [["x", "f", '{"a"{"a":1}']]
+
+
 def test_a_chunk_that_has_everything_is_spread_out_in_order():
     calls = [fragment(None, {"a": 1}, "f", "x", **SIGNATURE), fragment(None, "{}", "g", "y")]
     result, _ = naive.repaired(

@@ -163,7 +163,8 @@ class ChatRepair:
         arrival.has_text |= has_text(delta)
         tool_calls, reason = delta.get("tool_calls"), fields.get("finish_reason")
         if tool_calls:
-            choice, unmerged = self._choice(fields), []
+            choice = self._choice(fields)
+            unmerged: list[Any] = []
             # Some accumulators read only the first fragment of a chunk, and others lose one whose index comes twice.
             self._is_irregular |= choice in arrival.calling or type(tool_calls) is not list or len(tool_calls) > 1
             for source in as_list(tool_calls):

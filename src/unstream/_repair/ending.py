@@ -40,6 +40,9 @@ class Ending:
     def _merge_deferred(self) -> ChatAccumulator:
         if self._accumulator is None:
             self._accumulator = ChatAccumulator(MergeState())
+            # This stands for the choice that has no finish reason, whose own chunks the merger may never get.
+            self._accumulator.state.position += 1
+            self._accumulator.add({"choices": [{"index": -1, "delta": {}}]})
         accumulator, deferred, self._deferred = self._accumulator, self._deferred, {}
         for chunk in deferred.values():
             accumulator.state.position += 1

@@ -36,7 +36,8 @@ class Gaps:
     def fill(self, chunk: Any) -> Any:
         """`chunk` itself if it has no gaps, a copy without them, or `None` if all that it has is held."""
         body = view(chunks.body_of(chunk))
-        choices, changes = body.get("choices"), {}
+        choices = body.get("choices")
+        changes: Json = {}
         is_chat = self.has_output or body.get("object") == CHUNK_OBJECT
         if type(choices) is list:
             is_chat = is_chat or any([is_object(choice) and "delta" in view(choice) for choice in choices])

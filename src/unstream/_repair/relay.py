@@ -68,9 +68,8 @@ class Relay:
         name = body.get("name")
         if name == "" and "name" not in written[member] and "name" in required_strings(fields[member]):
             name = None
-        return name == written[member].get("name") and written[member][key] == (
-            "" if body.get(key) is None else body[key]
-        )
+        piece = "" if body.get(key) is None else body[key]
+        return bool(name == written[member].get("name") and piece == written[member][key])
 
     def overwrite(self, arguments: str) -> None:
         """Record that the accumulator's arguments were set to these, which only a patched one allows."""
