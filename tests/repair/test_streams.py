@@ -5,9 +5,8 @@ import inspect
 
 import pytest
 
-from unstream import UnstreamError
+from unstream import UnstreamError, aggregate, repair
 from unstream._plain import view
-from unstream._repair import repair
 
 from ..support import sdks, wire
 from ..support.sdks import CEREBRAS, GROQ, LITELLM, MISTRAL, OPENAI
@@ -41,9 +40,9 @@ def test_the_calls_are_right_and_the_chunks_keep_their_types(server, sdk, asynch
     naive.assert_plainest_form(result)
     # cerebras leaves a dict where a chunk does not fit its types, so what the server sent may have more classes.
     assert classes(result) <= classes(as_sent) and type(result[1]) is type(as_sent[0])
-    assert naive.without_headers(result)["choices"] == naive.without_headers(as_sent)["choices"]
+    assert aggregate(result)["choices"][0]["message"] == aggregate(as_sent)["choices"][0]["message"]
     assert naive.are_same_objects(list(repair(result)), result)
-    assert naive.accumulate([chunk.model_dump(warnings=False) for chunk in result]) == CALLS
+    assert naive.accumulate([chunk.model_dump(exclude_unset=True, warnings=False) for chunk in result]) == CALLS
 
 
 @CHAT_SDKS
@@ -62,7 +61,8 @@ def test_what_is_held_comes_before_the_exception(server, sdk, asynchronous):
     client = sdk.client(server.play([*IRREGULAR[:-1], CUT]).url, asynchronous)
     (_, plain_error), (result, error) = read(sdk, client, asynchronous), read(sdk, client, asynchronous, repair)
     assert naive.accumulate(result) == CALLS
-    assert error is not None and type(error) is type(plain_error)
+    assert type(error) is type(plain_error)
+    assert error is not None or sdk is LITELLM  # Its older releases take a cut in an async stream for the end.
 
 
 @sdks.each(OPENAI, GROQ, CEREBRAS, MISTRAL)

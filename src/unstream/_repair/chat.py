@@ -28,14 +28,13 @@ class _Choice:
         #: This merges only the finish reasons.
         self.reasons = ChoiceState(state)
         self.settlements = 0
-        #: A recent chunk with a fragment, and this choice's entry in it. New chunks are modelled on these.
-        self.sample: tuple[Any, Any] = (None, None)
+        #: The first chunk with a fragment, and this choice's entry in it. New chunks are modelled on these.
+        self.sample: Any = None
 
     def released_chunks(self) -> list[Any]:
         """Take the released fragments, each in a new chunk."""
-        chunk, entry = self.sample
         fragments = self.sequencer.take_released()
-        return [with_only_delta(chunk, entry, {"tool_calls": [fragment]}) for fragment in fragments]
+        return [with_only_delta(self.sample[0], self.sample[1], {"tool_calls": [fragment]}) for fragment in fragments]
 
 
 class _Arrival:
@@ -178,7 +177,7 @@ class ChatRepair:
                     unmerged.append(source)
                 else:
                     arrival.calling[choice], arrival.unmerged[place] = None, unmerged
-                    choice.sample = (arrival.chunk, entry)
+                    choice.sample = choice.sample or (arrival.chunk, entry)
         if reason:
             choice = self._choice(fields)
             choice.reasons.add({"finish_reason": reason})

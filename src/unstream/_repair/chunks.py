@@ -57,7 +57,7 @@ def with_tool_calls(chunk: Any, tool_calls: dict[int, list[Any]]) -> Any:
 
 def with_only_delta(chunk: Any, choice: Any, fields: Json) -> Any:
     """A new chunk for `choice` of `chunk`, whose delta has `fields`."""
-    delta = _only(view(choice)["delta"], (), fields)
+    delta = _only(view(choice).get("delta") or {}, (), fields)
     return bare(chunk, {"choices": [_only(choice, ("index",), {"delta": delta, "finish_reason": None})]})
 
 
