@@ -7,7 +7,6 @@ import openai
 import unstream
 from tests.support import sdks
 from tests.support.server import DONE, sse
-from unstream._repair import repair
 
 from . import workloads
 from .serving import serve_apart
@@ -32,8 +31,8 @@ def cost_of_repair(client, chunks):
     typed = workloads.typed(chunks)
     plain, repaired, alone = fastest(
         lambda: deque(sdks.OPENAI.create(client), 0),
-        lambda: deque(repair(sdks.OPENAI.create(client)), 0),
-        lambda: deque(repair(typed), 0),
+        lambda: deque(unstream.repair(sdks.OPENAI.create(client)), 0),
+        lambda: deque(unstream.repair(typed), 0),
         seconds=4,
     )
     return (
