@@ -99,6 +99,13 @@ def test_a_chunk_that_the_sdk_rejects_is_an_error(server, sink, asynchronous):
     assert [(span.status, span.error) for span in sink.spans] == [("error", caught.value)]
 
 
+def test_a_page_in_place_of_the_response_is_an_error(server, sink):
+    with pytest.raises(ValueError) as caught:
+        GEMINI.create(GEMINI.track(GEMINI.client(server.play(whole=b"<html>").url), sink), stream=False)
+    (span,) = sink.spans
+    assert (span.status, span.status_message, span.output) == ("error", str(caught.value), {"output": "<html>"})
+
+
 def test_a_blocked_prompt_is_complete(server, sink):
     blocked = {"promptFeedback": {"blockReason": "SAFETY"}, "usageMetadata": {"promptTokenCount": 4}}
     read(GEMINI, GEMINI.track(GEMINI.client(server.play([GEMINI.encode(blocked)]).url), sink), False)

@@ -16,7 +16,7 @@ from .._tracing.recording import Recording
 from .._tracing.taps import AsyncTap, tap
 
 _CLOSERS = ("close", "aclose", "release")
-_READERS = ("read", "read1", "readinto", "readinto1", "readline", "readlines")
+_READERS = ("read", "aread", "read1", "readinto", "readinto1", "readline", "readlines")
 
 
 class _Shadow:
@@ -163,7 +163,7 @@ class _BodyTap(_Tap):
         else:
             piece = b"".join(result) if name == "readlines" else result or b""
         self._bytes += piece
-        reads_all = name in ("read", "readlines") and (asked is None or asked < 0)
+        reads_all = name in ("read", "aread", "readlines") and (asked is None or asked < 0)
         if reads_all or (not piece and asked != 0) or len(self._bytes) == self._length:
             self._recording.exhausted()
 

@@ -7,6 +7,7 @@ types. How a stream ends is known only further up, in `gemini_streams.py`.
 
 from __future__ import annotations
 
+import json
 import re
 import sys
 import weakref
@@ -17,7 +18,6 @@ from typing import Any, NamedTuple
 
 from .._patching import Patches, apply_once
 from .._tracing.adapter import Adapter, Invocation
-from .._tracing.body import see_body
 from .._tracing.http import see_response_headers
 from .._tracing.options import Options
 from .._tracing.recording import Recording
@@ -144,9 +144,7 @@ class _RequestAdapter(Adapter):
                 stream.follow(recording)
         else:
             see_response_headers(recording, result.headers)
-            if result.response_stream and result.response_stream[0]:
-                see_body(recording, result.response_stream[0].encode(errors="replace"))
-            recording.exhausted()
+            _see_reply(recording, result.response_stream[0] if result.response_stream else "")
         return result
 
     def pass_through(self, call: Invocation, result: Any) -> Any:
@@ -179,6 +177,16 @@ def _see_exchange(recording: Recording, sent_headers: dict[str, str]) -> None:
     response = getattr(recording.span.error, "response", None)
     if headers := getattr(response, "headers", None):
         see_response_headers(recording, headers)
+
+
+def _see_reply(recording: Recording, text: str) -> None:
+    try:
+        reply = json.loads(text or "{}")
+    except ValueError as error:  # The SDK is about to raise the same, above this hook.
+        recording.unreadable(text)
+        recording.raised(error)
+    else:
+        recording.replied(reply)
 
 
 def _tap_response(recording: Recording, response: Any) -> None:
