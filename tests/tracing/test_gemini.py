@@ -163,13 +163,17 @@ def test_the_async_half_of_a_client_is_refused(sink):
         unstream.track_gemini(client.aio, sink)
 
 
-@BOTH_WAYS
-@pytest.mark.parametrize("ending", ["finish reason", "error", "cut"])
-def test_each_hop_of_a_continued_answer_is_a_span(server, sink, asynchronous, ending):
+def skip_without_continuation():
     from google.genai.types import Candidate
 
     if "continuation_token" not in Candidate.model_fields:
         pytest.skip("this release does not continue an answer")
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("ending", ["finish reason", "error", "cut"])
+def test_each_hop_of_a_continued_answer_is_a_span(server, sink, asynchronous, ending):
+    skip_without_continuation()
     reason = {"finishReason": "CONTINUATION"} if ending == "finish reason" else {}
     first = [GEMINI.encode(native.gemini_chunk({"text": "Well."}, continuationToken="dG9rZW4=", **reason))]
     first += {"error": [GEMINI.raised_error], "cut": [CUT]}.get(ending, [])
@@ -187,3 +191,17 @@ def test_a_gateway_whose_address_is_the_whole_route(server, sink):
     client = genai.Client(vertexai=True, http_options={"base_url": f"{script.url}/gateway"})
     GEMINI.create(GEMINI.track(client, sink), stream=False)
     assert [(span.input["model"], span.output) for span in sink.spans] == [("m", GEMINI.text)]
+
+
+def test_a_failed_reconnection_that_the_sdk_hides_has_its_error(server, sink):
+    first = [GEMINI.encode(native.gemini_chunk({"text": "Well."}, continuationToken="dG9rZW4=")), CUT]
+
+    def answer(body):
+        if len(script.requests) == 2:
+            raise ConnectionResetError  # The server hangs up before its headers.
+        return first if len(script.requests) == 1 else GEMINI.events(GEMINI.text)
+
+    skip_without_continuation()
+    script = server.play(answer)
+    read(GEMINI, GEMINI.track(GEMINI.client(script.url), sink), False)
+    assert [(span.status, span.error is None) for span in sink.spans] == [("error", False)] * 2 + [("ok", True)]
