@@ -104,6 +104,41 @@ def test_a_chunk_that_has_everything_is_spread_out_in_order():
     ]
 
 
+@pytest.mark.parametrize(
+    "fragments",
+    [
+        [fragment(0, '{"a":1}', "f", "x"), fragment(1, '{"a":1}', "f", "x")],
+        [fragment(0, "", "f", "x"), fragment(0, '{"a":1}', custom={})],
+    ],
+    ids=["a call sent again", "an empty custom member"],
+)
+def test_what_adds_nothing_is_left_out(fragments):
+    result = [each for _, each in naive.fragments(naive.repaired(calling(*fragments))[0])]
+    assert result == [
+        {key: value for key, value in each.items() if key != "custom"} for each in fragments if not each["index"]
+    ]
+
+
+def test_a_placeholder_beside_the_name_waits_even_when_the_next_call_is_whole():
+    chunks = calling(fragment(0, "{}", "f", "x"), fragment(1, '{"b":2}', "g", "y"), fragment(0, '{"a":1}'))
+    assert naive.accumulate(naive.repaired(chunks)[0]) == {0: [["x", "f", '{"a":1}'], ["y", "g", '{"b":2}']]}
+
+
+def test_a_placeholder_beside_the_name_waits_even_after_its_call_has_opened():
+    chunks = calling(
+        fragment(0, "{", "f", "x"), fragment(0, "}"), fragment(1, '{"b":2}', "g", "y"), fragment(0, '{"a":1}')
+    )
+    assert naive.accumulate(naive.repaired(chunks)[0])[0][0] == ["x", "f", '{"a":1}']
+
+
+def test_what_came_beside_a_rewritten_fragment_passes_on():
+    first = chunk({"content": "Hi", "tool_calls": [fragment(None, '{"a":1}', "f", "x")]}, citations=["a"])
+    assert ChatRepair().push(first) == [
+        chunk({"content": "Hi"}, citations=["a"]),
+        chunk({"tool_calls": [fragment(0, '{"a":1}', "f", "x")]}),
+    ]
+
+
 def test_made_up_ids_differ_between_streams_and_are_noted():
     chunks = calling(fragment(0, "{}", "f"), fragment(1, "{}", "g", "x"), fragment(2, "{}", "h", "x"))
     (first, notes), (second, _) = naive.repaired(chunks), naive.repaired(chunks)
