@@ -42,6 +42,8 @@ class Calls:
         sources = [source for source in as_list(tool_calls or []) if source is not None]
         fragments = [Fragment(source, self._state) for source in sources]
         calls = [self.merged.place(fragment.fields) for fragment in fragments]
+        if assembly is None and len(calls) == 1 and calls[0] in self._relays and tool_calls == sources:
+            return self._translate_one(self._relays[calls[0]], fragments[0], tool_calls)
         # A call without id or name may turn out to be a piece of another, so it waits.
         texts = {call: self._arguments_so_far(call) for call in calls if call.id or call.name or call in self._relays}
         if assembly is not None:
@@ -64,6 +66,13 @@ class Calls:
         deltas += [(call, piece) for call, piece in pieces.items() if call not in intact]
         translated = tool_calls if is_same else [ChoiceDeltaToolCall.construct(**each) for each in written] or None
         return translated, [(self._relays[call], piece) for call, piece in deltas]
+
+    def _translate_one(self, relay: Relay, fragment: Fragment, tool_calls: Any) -> tuple[Any, list[tuple[Relay, str]]]:
+        """The short way for the usual chunk, whose only fragment continues a call."""
+        piece = relay.rest_of(self._arguments_so_far(relay.call)) or ""
+        written = relay.write(piece, fragment.other_fields)
+        is_same = relay.is_same(written, fragment)
+        return tool_calls if is_same else [ChoiceDeltaToolCall.construct(**written)], [(relay, piece)]
 
     def _arguments_so_far(self, call: ToolCall) -> str:
         """All that has come, unless the pieces restate each other, which would make a strict tool's parser raise."""
@@ -114,6 +123,8 @@ class Calls:
     def present(self, message: Any) -> None:
         """Give the SDK's snapshot of the message the server's indexes and order, for the application to see."""
         self._snapshots = message.tool_calls or []
+        if not self._relays:
+            return
         for snapshot in self._snapshots:  # The SDK leaves `custom` a dict, and then reads its attributes.
             if snapshot.type == "custom" and type(getattr(snapshot, "custom", None)) is dict:
                 snapshot.custom = Custom.construct(**snapshot.custom)

@@ -56,14 +56,14 @@ class _StreamRepair:
         self._is_untouched = False
 
     def add(self, chunk: Any, is_complete: bool | None = None) -> list[Any]:
-        self._withdraw()
+        if not self._is_untouched:
+            self._withdraw()
         choices, deltas, finishing = [], [], []
         for choice in filter(None, chunk.choices or ()):
             repair = self._repair_of(chunk, choice)
             translated, pieces = repair.translate(choice, is_complete)
             choices.append(translated)
-            if pieces := [(relay, piece) for relay, piece in pieces if relay.type == "function"]:
-                deltas.append(pieces)
+            deltas.append(pieces)
             if choice.finish_reason:
                 finishing.append(repair)
         is_same = chunk.choices is not None and [*map(id, choices)] == [*map(id, chunk.choices)]
@@ -122,7 +122,7 @@ class _StreamRepair:
                 self._snapshot.choices.sort(key=lambda choice: choice.index)
 
     def _withdraw(self) -> None:
-        if self._snapshot is not None and not self._is_untouched:
+        if self._snapshot is not None:
             for repair in self._repairs.values():
                 repair.withdraw()
             self._snapshot.choices.sort(key=lambda choice: choice.index)
@@ -133,7 +133,8 @@ def _as_sent(events: list[Any], chunk: Any, deltas: list[list[tuple[Relay, str]]
 
     `deltas` has the fragments of each choice. The SDK has fired a run of events for each, with one event a call.
     """
-    result, choices = [], iter(deltas)
+    of_functions = ([(relay, piece) for relay, piece in pieces if relay.type == "function"] for pieces in deltas)
+    result, choices = [], filter(None, of_functions)
     for kind, group in groupby(events, key=lambda event: event.type):
         run = list(group)
         if kind == "chunk":

@@ -43,7 +43,8 @@ class ChoiceRepair:
 
         `is_complete` is `None` until the stream has ended, and then says whether a usage report closed it.
         """
-        delta, deltas, assembly = view(choice.delta or {}), list[tuple[Relay, str]](), None
+        delta, assembly = view(choice.delta or {}), None
+        deltas: list[tuple[Relay, str]] = []
         changes = self._delta_changes(delta)
         if choice.finish_reason:
             self._ending.add({"finish_reason": choice.finish_reason})

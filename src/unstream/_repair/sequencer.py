@@ -118,7 +118,7 @@ class Sequencer:
         piece = function.get("arguments")
         if type(piece) is not str or not certainty.add_if_usual(piece):
             return False
-        self._calls.place(fields)
+        relay.call.arguments.append(piece)  # The merger would place it here, as it did the last one with this index.
         relay.arguments.append(piece)
         return True
 
