@@ -27,7 +27,7 @@ def from_memory(chunks):
 
 
 def cost_of_repair(client, chunks):
-    """The work is timed alone too, because so small a difference between two whole calls is mostly noise."""
+    """The CPU of a plain call, what the repair adds to that call, and what it takes alone, on chunks in memory."""
     typed = workloads.typed(chunks)
     plain, repaired, alone = fastest(
         lambda: deque(sdks.OPENAI.create(client), 0),
