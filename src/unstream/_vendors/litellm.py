@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
 from .._plain import Json, plain, view
+from .._protocols.embeddings import summarise_embeddings
 from .._tracing.adapter import Adapter, Invocation
 from .._tracing.filters import Hide
 from .._tracing.recording import Recording
 from .._tracing.request import Request
 from .._tracing.secrets import Secrets, public_url
+from .._tracing.tracer import Sending
 from .base import Hook, Vendor, asking_for_usage, text_values
 from .carrier import unload
 from .litellm_source import see_origin
@@ -26,7 +28,28 @@ FUNCTIONS = {
     "atext_completion": "completions",
     "responses": "responses",
     "aresponses": "responses",
+    "compact_responses": "responses",
+    "acompact_responses": "responses",
+    "embedding": "embeddings",
+    "aembedding": "embeddings",
+    # These call the functions above by names that they bound before any hook was in place.
+    "completion_with_retries": "chat",
+    "acompletion_with_retries": "chat",
+    "responses_with_retries": "responses",
+    "aresponses_with_retries": "responses",
 }
+#: The Messages API, under its names in litellm, in a Router and in `litellm.anthropic.messages`.
+_MESSAGES = dict.fromkeys(("anthropic_messages", "aanthropic_messages", "anthropic_messages_handler"), "anthropic")
+_MESSAGES_INTERFACE = "litellm.anthropic_interface.messages"
+#: The functions to hook in the modules that litellm imports on demand. No release has all of these modules.
+_MODULE_FUNCTIONS = {
+    _MESSAGES_INTERFACE: dict.fromkeys(("_async_anthropic_messages", "_sync_anthropic_messages"), "anthropic"),
+    "litellm.messages": _MESSAGES,
+    "litellm.messages.dispatch": _MESSAGES,
+}
+#: A Router binds litellm's async functions when it is made, perhaps before `instrument()`. They do their work by
+#: calling these, which are therefore also hooked in the module that defines them.
+_WORKERS = ("responses", "anthropic_messages_handler")
 
 #: litellm takes settings and the secrets of every cloud in one set of arguments, so only these are recorded.
 RECORDED = frozenset({
@@ -39,6 +62,7 @@ RECORDED = frozenset({
     "presence_penalty", "frequency_penalty", "repetition_penalty",
     "reasoning", "reasoning_effort", "thinking", "verbosity", "service_tier", "safety_settings", "context_management",
     "output_config", "user", "safety_identifier", "prompt_cache_key", "prompt_cache_retention",
+    "stop_sequences", "container", "mcp_servers", "output_format", "cache_control", "dimensions", "encoding_format",
     "extra_body", "custom_llm_provider", "api_version",
 })  # fmt: skip
 
@@ -49,15 +73,37 @@ class LiteLLM(Vendor):
     name = package = "litellm"
 
     def hook_client(self, client: Any, hook: Hook) -> None:
-        for name, protocol in FUNCTIONS.items():
-            if (function := getattr(client, name, None)) is not None:
-                hook(client, name, _FunctionAdapter(function, protocol))
+        _hook_functions(client, FUNCTIONS | _MESSAGES, hook)
+
+    def modules(self) -> Iterable[str]:
+        return [self.package, *_MODULE_FUNCTIONS]
 
     def hook_module(self, module: Any, hook: Hook) -> None:
-        self.hook_client(module, hook)
+        protocols = _MODULE_FUNCTIONS.get(module.__name__)
+        if protocols is None:  # Asking litellm itself for the Messages API would import it.
+            protocols = FUNCTIONS | {name: protocol for name, protocol in _MESSAGES.items() if name in vars(module)}
+        _hook_functions(module, protocols, hook)
+        for name in protocols.keys() & _WORKERS:
+            if (function := getattr(module, name, None)) is not None:
+                _hook_functions(sys.modules.get(inspect.unwrap(function).__module__), {name: protocols[name]}, hook)
 
     def function_adapter(self, function: Callable[..., Any]) -> Adapter:
-        return _FunctionAdapter(function, FUNCTIONS.get(getattr(function, "__name__", ""), "chat"))
+        return _FunctionAdapter(function, _protocol_of(function))
+
+
+def _hook_functions(owner: Any, protocols: dict[str, str], hook: Hook) -> None:
+    for name, protocol in protocols.items():
+        if (function := getattr(owner, name, None)) is not None:
+            hook(owner, name, _FunctionAdapter(function, protocol))
+
+
+def _protocol_of(function: Callable[..., Any]) -> str:
+    if getattr(function, "__module__", None) == _MESSAGES_INTERFACE:
+        return "anthropic"
+    name = getattr(function, "__name__", "")
+    if name in ("async_wrapper", "sync_wrapper"):  # Older Routers do not name the methods that they generate.
+        name = inspect.getclosurevars(inspect.unwrap(function)).nonlocals.get("call_type", "")
+    return (FUNCTIONS | _MESSAGES).get(name, "chat")
 
 
 class _FunctionAdapter(Adapter):
@@ -70,7 +116,7 @@ class _FunctionAdapter(Adapter):
         with suppress(TypeError, ValueError):
             parameters = inspect.signature(function).parameters.values()
             positional = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
-        self._positional = positional or ["model", "messages"]
+        self._positional = positional or ["model", "input" if protocol == "embeddings" else "messages"]
 
     def _arguments(self, call: Invocation) -> Json:
         return dict(zip(self._positional, call.args, strict=False)) | call.kwargs
@@ -78,7 +124,7 @@ class _FunctionAdapter(Adapter):
     def describe(self, call: Invocation) -> Request:
         backend_arguments = unload(call.kwargs)
         arguments = self._arguments(call)
-        body = {key: value for key, value in arguments.items() if key in RECORDED}
+        body = {key: value for key, value in arguments.items() if key in RECORDED and value is not None}
         if isinstance(metadata := arguments.get("metadata"), dict):  # A Router nests whole deployments in it.
             body["metadata"] = {key: value for key, value in metadata.items() if isinstance(value, (str, int, float))}
         base_url = arguments.get("api_base") or arguments.get("base_url")
@@ -96,12 +142,13 @@ class _FunctionAdapter(Adapter):
             ),
             backend_arguments=backend_arguments,
             secrets=_secrets_of(arguments, self._router or call.target),
+            summarise=_SUMMARIES.get(self._protocol),
             relays=True,
             may_be_relayed=True,
         )
 
     def prepare(self, call: Invocation, recording: Recording) -> None:
-        if recording.span.streamed and self._protocol != "responses" and call.options().include_usage:
+        if recording.span.streamed and self._protocol in ("chat", "completions") and call.options().include_usage:
             if stream_options := asking_for_usage(self._arguments(call)):
                 call.kwargs["stream_options"] = stream_options
                 recording.span.input["stream_options"] = plain(stream_options)
@@ -122,7 +169,8 @@ class _FunctionAdapter(Adapter):
 
     async def _attach_later(self, call: Invocation, recording: Recording, pending: Any) -> Any:
         try:
-            result = await pending
+            with Sending(recording, recording.sinks):
+                result = await pending
         except BaseException as error:
             recording.raised(error)
             raise
@@ -158,6 +206,14 @@ def _secrets_of(arguments: Json, router: Any) -> Secrets:
     for session in ("client_session", "aclient_session"):
         secrets.add_headers(getattr(getattr(sys.modules.get("litellm"), session, None), "headers", None))
     return secrets
+
+
+def _without_hidden_params(message: Any) -> Json:
+    """A message is a dict, in which litellm may keep its own notes on the call."""
+    return {key: value for key, value in view(message).items() if key != "_hidden_params"}
+
+
+_SUMMARIES = {"embeddings": summarise_embeddings, "anthropic": _without_hidden_params}
 
 
 def _is_usage_alone(chunk: Any) -> bool:

@@ -33,7 +33,7 @@ _ROUTER_FALLBACK = "fallback_response"
 
 def see_origin(recording: Recording, result: Any) -> None:
     """Take the provider's name and its id for the request from a response, a stream or an exception."""
-    hidden = getattr(result, "_hidden_params", None) or {}
+    hidden = (result.get("_hidden_params") if type(result) is dict else getattr(result, "_hidden_params", None)) or {}
     platform = (
         getattr(result, "custom_llm_provider", None)
         or hidden.get("custom_llm_provider")

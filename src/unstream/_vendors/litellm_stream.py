@@ -9,9 +9,11 @@ from typing import Any
 
 from .._patching import Wrapped
 from .._plain import Json
+from .._tracing.body import BodyTap
 from .._tracing.recording import Recording
 from .._tracing.stand_in import StandIn
 from .._tracing.streams import tapped
+from .._tracing.taps import AsyncTap, tap
 from .._tracing.tracer import Sending
 from .litellm_source import Evidence, provider_stream, router_variables, see_origin
 
@@ -21,7 +23,8 @@ _PROTOCOL_NAMES = ("__iter__", "__next__", "__aiter__", "__anext__", "__enter__"
 def traced_stream(recording: Recording, stream: Any) -> Any:
     """What the application gets in place of `stream`. It has exactly the protocols that `stream` has."""
     names = frozenset(name for name in _PROTOCOL_NAMES if hasattr(type(stream), name))
-    traced = _class_with(names)(recording, stream)
+    reader = (_MessagesReader if recording.span.protocol == "anthropic" else _Reader)(recording, stream)
+    traced = _class_with(names)(recording, stream, *reader.taps())
     recording.watch(traced)
     return traced
 
@@ -34,6 +37,10 @@ class _Reader:
         self._stream = stream
         self._is_routed = router_variables(stream) is not None
         self._follow(provider_stream(stream))
+
+    def taps(self) -> tuple[Iterator[Any], Any]:
+        """The sync and the async iterator through which the stream is read."""
+        return tapped(self._recording, iter(self.read, object())), tapped(self._recording, self)
 
     def _follow(self, source: Any) -> None:
         self._source = source
@@ -77,6 +84,37 @@ class _Reader:
             recording.fault("reading litellm's stream", error)
 
 
+class _MessagesReader:
+    """Reads from a stream of the Messages API, which yields events, or server-sent events cut at any byte.
+
+    litellm may call another of its functions during any read, and that is part of the call being recorded.
+    """
+
+    def __init__(self, recording: Recording, stream: Any) -> None:
+        self._recording = recording
+        self._stream = stream
+        self._body = BodyTap(recording)
+        recording.flush = self._body.flush
+
+    def taps(self) -> tuple[Iterator[Any], Any]:
+        return tap(self._recording, iter(self.read, object()), self._see), AsyncTap(self._recording, self, self._see)
+
+    def read(self) -> Any:
+        with Sending(None, self._recording.sinks):
+            return next(self._stream)
+
+    async def __anext__(self) -> Any:
+        with Sending(None, self._recording.sinks):
+            return await self._stream.__anext__()
+
+    def _see(self, item: Any) -> Any:
+        if isinstance(item, (bytes, str)):
+            self._body.see(item if isinstance(item, bytes) else item.encode(errors="replace"))
+        else:
+            self._recording.see(item)
+        return item
+
+
 class _TracedStream(StandIn):
     """What every stand-in has. Its own attributes are in slots, and all others are those of the stream."""
 
@@ -85,16 +123,15 @@ class _TracedStream(StandIn):
     _chunks: Iterator[Any]
     _async_chunks: Any
 
-    def __init__(self, recording: Recording, stream: Any) -> None:
-        reader = _Reader(recording, stream)
+    def __init__(self, recording: Recording, stream: Any, chunks: Iterator[Any], async_chunks: Any) -> None:
         self._original = stream
         self._recording = recording
-        self._chunks = tapped(recording, iter(reader.read, object()))
-        self._async_chunks = tapped(recording, reader)
+        self._chunks = chunks
+        self._async_chunks = async_chunks
 
     @property
     def __dict__(self) -> Any:  # type: ignore[override]
-        return vars(self._original)
+        return self._original.__dict__
 
     def __getattr__(self, name: str) -> Any:
         member = getattr(self._original, name)

@@ -6,18 +6,26 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from .._protocols.embeddings import summarise_embeddings
 from .._tracing.adapter import Adapter, Invocation
 from .._tracing.http import see_http_request, see_response_headers
 from .._tracing.recording import Recording
 from .._tracing.request import Request
 from .._tracing.secrets import public_url
 from .._tracing.tracer import current_recording
-from .base import Hook, Vendor, tap_http_stream
+from .base import Hook, Vendor, tap_http_stream, text_values
 from .carrier import unload
 
 STREAM_ITERATOR = "generator"
-#: The package of the resources in release 2 and later, and in release 1.
-_RESOURCE_PACKAGES = ("mistralai.client", "mistralai")
+#: The package of each client's resources, and the platform that it calls. Release 1 has the last three.
+_PLATFORMS = {
+    "mistralai.client": None,
+    "mistralai.azure.client": "azure_ai",
+    "mistralai.gcp.client": "vertex_ai",
+    "mistralai": None,
+    "mistralai_azure": "azure_ai",
+    "mistralai_gcp": "vertex_ai",
+}
 
 _CHAT = ("complete", "complete_async", "stream", "stream_async")
 #: The protocol and the methods of each resource. `parse` and `parse_stream` call these methods.
@@ -26,6 +34,7 @@ _RESOURCES = {
     "agents": ("chat", _CHAT),
     "fim": ("chat", _CHAT),
     "responses": ("responses", ("create", "create_async")),
+    "embeddings": ("embeddings", ("create", "create_async")),
 }
 #: The arguments that are not part of the body.
 _TRANSPORT = frozenset({"retries", "server_url", "timeout_ms", "http_headers"})
@@ -44,15 +53,18 @@ class Mistral(Vendor):
             existed = name in vars(client)
             if (resource := getattr(client, name, None)) is not None:
                 _hook_resource(resource, name, hook)
-                if not existed:
+                if not existed and getattr(resource, "parent_ref", None) is not None:
                     vars(resource)[_MADE_EARLY] = True
 
     def modules(self) -> Iterable[str]:
-        return [f"{package}.{name}" for package in _RESOURCE_PACKAGES for name in _RESOURCES]
+        return [f"{package}.{name}" for package in _PLATFORMS for name in _RESOURCES]
 
     def hook_module(self, module: Any, hook: Hook) -> None:
         name = module.__name__.rpartition(".")[2]
         _hook_resource(getattr(module, name.title(), None), name, hook)
+
+    def owns(self, client: Any) -> bool:
+        return any(kind.__module__.partition(".")[0] in _PLATFORMS for kind in client.__class__.__mro__)
 
 
 def _hook_resource(resource: Any, name: str, hook: Hook) -> None:
@@ -81,14 +93,22 @@ class _MethodAdapter(Adapter):
                 kwargs[key] = list(value)
         settings = resource.sdk_configuration
         url = kwargs.get("server_url") or settings.get_server_details()[0]
+        body = {key: value for key, value in kwargs.items() if key not in _TRANSPORT}
+        if "inputs" in body:  # The SDK sends the texts to embed under this name.
+            body["input"] = body.pop("inputs")
         request = Request(
             Mistral.name,
             self._protocol,
-            {key: value for key, value in kwargs.items() if key not in _TRANSPORT},
+            body,
             streamed=self._always_streams or (self._protocol == "responses" and kwargs.get("stream") is True),
             base_url=public_url(url),
+            platform=_PLATFORMS.get(type(resource).__module__.rpartition(".")[0]),
             backend_arguments=backend_arguments,
+            summarise=summarise_embeddings if self._protocol == "embeddings" else None,
         )
+        if request.platform == "vertex_ai":
+            request.deployment = _vertex_deployment(settings)
+            request.secrets.add(getattr(getattr(resource, "parent_ref", None), "_fixed_access_token", None))
         request.secrets.add(getattr(settings.security, "api_key", None) or os.environ.get("MISTRAL_API_KEY"))
         request.secrets.add_headers(kwargs.get("http_headers"))
         request.secrets.add_url(url)
@@ -112,6 +132,14 @@ class _ResponseObserver(Adapter):
         if (recording := current_recording()) is not None:
             _see_response(recording, result)
         return result
+
+
+def _vertex_deployment(settings: Any) -> dict[str, str]:
+    """In every release, the region and the project are kept by the SDK's hook that writes them into the path."""
+    for hook in settings._hooks.before_request_hooks:
+        if hasattr(hook, "project_id"):
+            return text_values(region=hook.region, project_id=hook.project_id)
+    return {}
 
 
 def _see_response(recording: Recording, response: Any) -> None:
