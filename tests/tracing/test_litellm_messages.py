@@ -135,6 +135,17 @@ def test_endings(server, sink, litellm, native_streams, ending, status):
     assert [(span.status, ANTHROPIC.text_of(span.output)) for span in sink.spans] == [(status, partial)]
 
 
+@pytest.mark.parametrize("entry", ["create", "acreate", "router"])
+def test_a_translated_stream_that_ends_early_is_an_error(server, sink, instrument, litellm, entry):
+    settings = settings_for(server, "hosted_vllm/m", OPENAI.events(OPENAI.text)[:4])
+    instrument(sink)
+    router = litellm.Router([{"model_name": settings["model"], "litellm_params": dict(settings)}], num_retries=0)
+    function = router.aanthropic_messages if entry == "router" else getattr(litellm.anthropic.messages, entry)
+    with contextlib.suppress(Exception):  # Some releases raise, some send an error, and some make up an ending.
+        asyncio.run(finish(function(**settings, **REQUEST, stream=True)))
+    assert [(span.status, span.output["stop_reason"]) for span in sink.spans] == [("error", None)]
+
+
 def test_a_refusal_that_quotes_the_key(server, sink, litellm):
     settings = settings_for(server, NATIVE, whole={"type": "error", "error": {"message": KEY}}, status=401)
     with pytest.raises(Exception, match="error") as caught:

@@ -29,6 +29,10 @@ _FINAL_PARAMETERS = "_last_returned_hidden_params"
 _ROUTER_GENERATORS = ("_sync_generator", "_async_generator")
 _ROUTER_FIRST = "model_response"
 _ROUTER_FALLBACK = "fallback_response"
+#: The attributes that lead from a stream of the Messages API towards the chat stream that litellm translates.
+_TRANSLATED = ("_source_iterator", "_anthropic_wrapper", _INNER, "_stream")
+
+_MADE_UP_ENDING = "the provider sent no finish reason; the one that litellm made up was left out"
 
 
 def see_origin(recording: Recording, result: Any) -> None:
@@ -66,14 +70,52 @@ def provider_stream(stream: Any) -> Any:
     return provider_stream(attributes[_INNER]) if _INNER in attributes else None
 
 
+def _translated_stream(stream: Any) -> Any:
+    """The chat stream behind a stream of the Messages API, which may be the generator of a translator's method."""
+    if frame := getattr(stream, "gi_frame", None) or getattr(stream, "ag_frame", None):
+        stream = frame.f_locals.get("self")
+    attributes = getattr(stream, "__dict__", {})
+    if _FINISHED in attributes:
+        return stream
+    return next((_translated_stream(attributes[name]) for name in _TRANSLATED if name in attributes), None)
+
+
+def _has_provider(source: Any) -> bool:
+    """A generator is litellm's own making, as for `mock_response`, so there is no provider to compare with."""
+    return not isinstance(getattr(source, _INNER, None), (GeneratorType, AsyncGeneratorType))
+
+
+def _has_finish_reason(source: Any) -> bool:
+    return any(getattr(source, name, True) for name in _FINISH_REASONS)
+
+
+class MessagesEvidence:
+    """Whether litellm made up the end of a message that it translated from a chat stream. It refers to no stream."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._is_made_up = False
+
+    def update(self, stream: Any) -> None:
+        source = _translated_stream(stream)
+        if getattr(source, _FINISHED, False) and _has_provider(source):
+            self._is_made_up = not _has_finish_reason(source)
+
+    def correct(self, output: Json) -> bool | None:
+        if not (self._is_made_up and output.get("stop_reason")):
+            return None
+        output["stop_reason"] = None
+        self._recording.note(_MADE_UP_ENDING)
+        return False
+
+
 class Evidence:
     """What is known of the provider's own stream. The recording holds this, so it refers to no stream."""
 
     def __init__(self, recording: Recording, source: Any) -> None:
         self._recording = recording
         inner: Any = getattr(source, _INNER, None)
-        # A generator is litellm's own making, as for `mock_response`, so there is no provider to compare with.
-        self._has_provider = not isinstance(inner, (GeneratorType, AsyncGeneratorType))
+        self._has_provider = _has_provider(source)
         #: Where litellm reads through an openai client, a recording of that client's chunks, for no sink.
         self._original: Recording | None = None
         #: The `id` and `model` of a fallback's chunks, which replace those of the deployment that failed.
@@ -97,7 +139,7 @@ class Evidence:
     def update(self, source: Any) -> None:
         """Look at litellm's stream after a read. It may be gone by the time that the span ends."""
         if self._has_provider and getattr(source, _FINISHED, False):
-            self._finished = any(getattr(source, name, True) for name in _FINISH_REASONS)
+            self._finished = _has_finish_reason(source)
             reports = [usage for chunk in getattr(source, _CHUNKS, ()) if (usage := getattr(chunk, "usage", None))]
             # Some providers report in parts, which litellm adds up at the end.
             total = (getattr(source, _FINAL_PARAMETERS, None) or {}).get("usage")
@@ -131,7 +173,7 @@ class Evidence:
         if not self._finished:
             for choice in choices:
                 choice["finish_reason"] = None
-            note("the provider sent no finish reason; the one that litellm made up was left out")
+            note(_MADE_UP_ENDING)
         return self._finished if original is None else original.span.status == "ok"
 
 

@@ -15,7 +15,7 @@ from .._tracing.stand_in import StandIn
 from .._tracing.streams import tapped
 from .._tracing.taps import AsyncTap, tap
 from .._tracing.tracer import Sending
-from .litellm_source import Evidence, provider_stream, router_variables, see_origin
+from .litellm_source import Evidence, MessagesEvidence, provider_stream, router_variables, see_origin
 
 _PROTOCOL_NAMES = ("__iter__", "__next__", "__aiter__", "__anext__", "__enter__", "__exit__", "__aenter__", "__aexit__")
 
@@ -94,7 +94,8 @@ class _MessagesReader:
         self._recording = recording
         self._stream = stream
         self._body = BodyTap(recording)
-        recording.flush = self._body.flush
+        self._evidence = MessagesEvidence(recording)
+        recording.flush, recording.correct = self._body.flush, self._evidence.correct
 
     def taps(self) -> tuple[Iterator[Any], Any]:
         return tap(self._recording, iter(self.read, object()), self._see), AsyncTap(self._recording, self, self._see)
@@ -112,6 +113,10 @@ class _MessagesReader:
             self._body.see(item if isinstance(item, bytes) else item.encode(errors="replace"))
         else:
             self._recording.see(item)
+        try:
+            self._evidence.update(self._stream)
+        except Exception as error:
+            self._recording.fault("reading litellm's stream", error)
         return item
 
 
