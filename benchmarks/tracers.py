@@ -5,11 +5,16 @@ import os
 from importlib import import_module
 
 import openai
+from openai._models import FinalRequestOptions
 from opentelemetry.sdk.trace import TracerProvider, export
 
 from . import workloads
 
 http = import_module(openai.DefaultHttpxClient.__mro__[1].__module__.partition(".")[0])
+
+#: It has the form of a real key, because tracing searches what it records for such a key.
+KEY = "sk-proj-made-up-0123456789abcdefghijklmnopqrstuvwxyz"
+RESPONSE_HEADERS = {"content-type": "text/event-stream", "x-request-id": "req_1"} | {f"x-{n}": "1" for n in range(18)}
 
 
 class Replay:
@@ -18,11 +23,12 @@ class Replay:
     chunks = ()
 
     def __init__(self):
-        replay, sent = self, http.Request("POST", "http://127.0.0.1:9/v1/chat/completions")
+        replay, sent = self, self.client()._build_request(FinalRequestOptions(method="post", url="/chat/completions"))
 
         def request(self, cast_to, options, *, stream=False, stream_cls=None):
-            response = http.Response(200, content=iter(()), request=sent)
-            return openai.Stream(cast_to=object, response=response, client=self)
+            response = http.Response(200, headers=RESPONSE_HEADERS, content=iter(()), request=sent)
+            arguments = {"cast_to": cast_to, "options": options, "stream": stream, "stream_cls": stream_cls}
+            return self._process_response(response=response, **arguments)
 
         def ready_made(stream):
             try:
@@ -39,7 +45,7 @@ class Replay:
 
     @staticmethod
     def client():
-        return openai.OpenAI(api_key="unused", base_url="http://127.0.0.1:9/v1")
+        return openai.OpenAI(api_key=KEY, base_url="http://127.0.0.1:9/v1")
 
     @staticmethod
     def call(client, messages=workloads.PROMPT):

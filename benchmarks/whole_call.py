@@ -11,13 +11,13 @@ from unstream._aggregator import build_name
 from . import workloads
 from .serving import serve_apart
 from .timing import fastest, table
-from .tracers import TRACERS, Replay
+from .tracers import KEY, TRACERS, Replay
 
 STREAMS = {"3 tool calls, 20 chunks": workloads.tool_calls(3, 20), "Text, 500 chunks": workloads.text(500)}
 
 
 def row(name, url):
-    plain, own, exported = (openai.OpenAI(api_key="unused", base_url=url) for _ in range(3))
+    plain, own, exported = (openai.OpenAI(api_key=KEY, base_url=url) for _ in range(3))
     unstream.track_openai(own, TRACERS["unstream, no backend"](url))
     TRACERS["unstream.otel"](url).track(exported)
     untraced, *traced = fastest(*(partial(Replay.call, client) for client in (plain, own, exported)), seconds=5)

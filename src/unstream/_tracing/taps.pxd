@@ -1,0 +1,6 @@
+from .._aggregator cimport Aggregator
+
+cdef class Feed:
+    cdef public Aggregator aggregator
+    cdef public bint ended
+    cdef public object first_chunk_time, last_chunk_time, reading_thread, kept_chunks
