@@ -21,6 +21,7 @@ _ABSENT = object()
 class _LikeAFunction:
     """Copies and pickles as a function or method does. wrapt's own wrappers refuse both."""
 
+    __slots__ = ()  # With a `__dict__` of its own, wrapt 1.17.0 would refuse `functools.wraps`.
     __wrapped__: Any
     # wrapt defines these for every proxy, which would make a function pass for a container or a context manager.
     __iter__ = __len__ = __contains__ = __enter__ = __exit__ = __aenter__ = __aexit__ = None

@@ -32,9 +32,7 @@ def test_a_whole_call_under_the_span_in_which_it_was_made(server, backend, sdk):
 
 @backends.each()
 @native_sdks.each(*native_sdks.LAZY)
-def test_a_parent_that_has_ended_before_the_first_read(server, backend, sdk, request):
-    if isinstance(backend, backends.Opik):
-        request.applymarker(pytest.mark.xfail(reason="Opik's context hides a span that has ended", strict=True))
+def test_a_parent_that_has_ended_before_the_first_read(server, backend, sdk):
     client = sdk.track(sdk.client(server.play(sdk.events(sdk.text)).url), backend.sink)
     with backend.parent():
         stream = sdk.create(client)

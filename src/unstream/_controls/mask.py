@@ -35,7 +35,7 @@ _FREE_FORM = frozenset({"input", "arguments", "args", "response", "json", "varia
 _BINARY = frozenset({"data", "bytes", "file_data", "images", "image", "result"})
 #: Where a response of any protocol may have text: an error, a body that was not understood, and what a search found.
 _OTHER_OUTPUT = ("error", "output", "citations", "search_results")
-_BASE64 = re.compile(r"[A-Za-z0-9+/]{64,}={0,2}")
+_BASE64 = re.compile(r"[A-Za-z0-9+/_-]{64,}={0,2}")  # google-genai sends the URL-safe alphabet.
 _DATA_URL = re.compile(r"data:(?:image|audio|video|application)/[\w.+-]+;base64,[A-Za-z0-9+/=]*")
 
 
