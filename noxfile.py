@@ -14,7 +14,7 @@ OLDEST_PYTHON, NEWEST_PYTHON = "3.10", "3.15"
 OLDEST = (
     *("wrapt==1.17.0", "openai==2.0.0", "groq==0.30.0", "cerebras-cloud-sdk==1.50.1", "anthropic==0.70.0"),
     *("mistralai==1.12.4", "litellm==1.80.0", "opik==2.2.103", "langfuse==4.0.0"),
-    *("google-genai==1.60.0", "ollama==0.4.0", "boto3==1.34.116", "aiobotocore==2.13.1"),
+    *("google-genai==1.60.0", "ollama==0.4.7", "boto3==1.34.116", "aiobotocore==2.13.1"),
 )
 EXTRAS = "groq,cerebras,anthropic,mistral,litellm,gemini,bedrock,ollama,opik,langfuse,otel"
 SHARED = os.environ.get("UNSTREAM_SHARED")

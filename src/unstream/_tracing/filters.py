@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
+from .feed import Feed
 from .stand_in import StandIn
-from .taps import Feed
 
 
 class ChunkFilter(Protocol):

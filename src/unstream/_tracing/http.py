@@ -18,10 +18,9 @@ _REQUEST_ID_HEADERS = ("x-request-id", "request-id", "x-amzn-requestid", "apim-r
 
 
 def see_response_headers(recording: Recording, headers: Mapping[str, str]) -> None:
-    """Take the provider's id for the request. The names of the headers are in lower case, as httpx gives them."""
-    values = dict(headers.items())  # httpx searches all the headers for each name that it is asked for.
+    """Take the provider's id for the request. Unless `headers` ignores case, its names are in lower case."""
     for name in _REQUEST_ID_HEADERS:
-        if type(request_id := values.get(name)) is str:
+        if type(request_id := headers.get(name)) is str:
             recording.span.request_id = request_id
             return
 

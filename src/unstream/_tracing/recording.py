@@ -19,11 +19,11 @@ from .._repair import ChatRepair
 from .._span import Sink, Span
 from . import open_calls
 from .ending import Ending, status_of
+from .feed import Feed
 from .filters import ChunkFilter
 from .options import Options
 from .redact import attach_chunks, redact_ended, redact_request, redact_started
 from .request import Request
-from .taps import Feed
 
 #: The sinks whose `start` or `end` led to the code that is running. They do not get the calls that it makes.
 running_sinks: ContextVar[tuple[Sink, ...]] = ContextVar("unstream_running_sinks", default=())
@@ -69,6 +69,7 @@ class Recording(Feed):
     def amend_input(self, fields: Json) -> None:
         """Record these plain fields of the request, which became known only after the span had started."""
         redact_request(fields, self.span.protocol, self.secrets)
+        fields = self.secrets.redact_data(fields)
         if self._masker is not None:
             self._masker.mask_request(fields, self.span.protocol)
         self.span.input.update(fields)

@@ -35,7 +35,7 @@ def redact_started(span: Span, secrets: Secrets) -> None:
         }
     if span.metadata:
         span.metadata = _by_name(None, span.metadata, secrets)
-    _redact_known(span, secrets)
+    _redact_known_in_request(span, secrets)
 
 
 def redact_ended(span: Span, secrets: Secrets, masker: Masker | None) -> None:
@@ -50,7 +50,9 @@ def redact_ended(span: Span, secrets: Secrets, masker: Masker | None) -> None:
             span.status_message = secrets.redact_message(span.status_message)
         if span.notes:
             span.notes = _redact_error(span.notes, secrets)
-        _redact_known(span, secrets)
+        _redact_known_in_request(span, secrets)
+        answer = [span.output, span.usage, span.model, span.request_id]
+        span.output, span.usage, span.model, span.request_id = secrets.redact_data(answer)
         if masker is not None:
             masker.mask_ending(span)
     except Exception:
@@ -91,9 +93,10 @@ def redact_request(request: Json, protocol_name: str, secrets: Secrets) -> None:
     _redact_names(request, protocol.input_keys, protocol.tool_keys, secrets)
 
 
-def _redact_known(span: Span, secrets: Secrets) -> None:
-    fields = [span.input, span.output, span.usage, span.model, span.request_id, span.base_url]
-    span.input, span.output, span.usage, span.model, span.request_id, span.base_url = secrets.redact_data(fields)
+def _redact_known_in_request(span: Span, secrets: Secrets) -> None:
+    """A prompt may be long, so it is searched a second time only if the call has shown more keys since the first."""
+    if secrets.has_new_keys():
+        span.input, span.model, span.base_url = secrets.redact_data([span.input, span.model, span.base_url])
     if span.backend_arguments:
         span.backend_arguments = secrets.redact_data(span.backend_arguments)
     if span.metadata:

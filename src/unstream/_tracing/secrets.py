@@ -30,11 +30,15 @@ _IN_MESSAGE = re.compile(
 class Secrets:
     """Holds only strings, so that it keeps no client alive."""
 
-    __slots__ = ("_has_environment", "_values")
+    __slots__ = ("_has_environment", "_keys", "_keys_count", "_reported_keys", "_values")
 
     def __init__(self) -> None:
         self._values: set[str] = set()
         self._has_environment = False
+        #: The keys among the values, as of when there were this many values.
+        self._keys: dict[str, bytes] = {}
+        self._keys_count = 0
+        self._reported_keys = self._keys
 
     def add(self, value: Any) -> None:
         """Add a credential, or every string in a structure that is one."""
@@ -78,16 +82,26 @@ class Secrets:
             self._has_environment = True
             self.add_settings(os.environ)
 
+    def has_new_keys(self) -> bool:
+        """Whether `redact_data` would look for other keys than when this was last asked."""
+        earlier, self._reported_keys = self._reported_keys, self._current_keys()
+        return self._reported_keys != earlier
+
     def redact_data(self, value: Any) -> Any:
         """Plain data without the credentials that look like keys. It is `value` itself if that holds none."""
-        keys = _keys(frozenset(self._values))
+        keys = self._current_keys()
         if not keys:
             return value
-        with suppress(ValueError):  # Searching one dump is many times faster than visiting each string.
-            dump = marshal.dumps(value, 2)
-            if not any(encoded in dump for encoded in keys.values()):
-                return value
-        return _replaced(value, keys)
+        try:
+            dump = marshal.dumps(value, 2)  # Searching one dump is many times faster than visiting each string.
+        except ValueError:
+            return _replaced(value, keys)
+        return _replaced(value, keys) if any([encoded in dump for encoded in keys.values()]) else value
+
+    def _current_keys(self) -> dict[str, bytes]:
+        if self._keys_count != len(self._values):
+            self._keys, self._keys_count = _keys(frozenset(self._values)), len(self._values)
+        return self._keys
 
     def redact_message(self, message: str) -> str:
         """An error message or a log entry without any credential that is known, or that its place gives away."""
