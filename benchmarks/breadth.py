@@ -2,12 +2,18 @@
 
 import asyncio
 import base64
+import io
 import json
+import tempfile
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
+from pathlib import Path
 
 import unstream
-from tests.support import sdks, wire
+from tests.support import native, native_sdks, sdks, wire
 from tests.support.server import DONE, Server, sse
+from unstream._cli import main
+from unstream._hooks import make_options
 from unstream._tracing.recording import Recording
 from unstream._tracing.request import Request
 from unstream._tracing.streams import tapped
@@ -16,7 +22,7 @@ from . import workloads
 from .timing import fastest, table
 
 SIZES = (30, 3000)
-SERVER = Server()
+SERVER, FOLDER = Server(), tempfile.TemporaryDirectory()
 
 
 def words(count):
@@ -25,7 +31,12 @@ def words(count):
 
 def through(sdk, events):
     """The SDK's own objects for these events."""
-    return list(sdk.create(sdk.client(SERVER.play(events).url)))
+    client = sdk.client(SERVER.play(events).url)
+    return list(sdk.create(client))
+
+
+def native_stream(sdk, whole):
+    return through(sdk, sdk.events(whole))
 
 
 def chat(sdk, size):
@@ -100,14 +111,19 @@ STREAMS = {
     "Messages, anthropic": lambda size: through(sdks.ANTHROPIC, messages(size)),
     "Messages, dicts": messages,
     "Assistants, dicts": assistants,
+    "Gemini, google-genai": lambda size: native_stream(native_sdks.GEMINI, native.gemini({"text": words(size)})),
+    "Gemini, dicts": lambda size: native.gemini_chunks(native.gemini({"text": words(size)})),
+    "Converse, boto3": lambda size: native_stream(native_sdks.CONVERSE, native.converse({"text": words(size)})),
+    "InvokeModel, boto3": lambda size: list(native.invoked(messages(size))),
+    "Ollama, ollama": lambda size: native_stream(native_sdks.OLLAMA, native.ollama(content=words(size))),
 }
 
 
 def snapshot_each(chunks):
-    merger = unstream.Aggregator()
+    aggregator = unstream.Aggregator()
     for chunk in chunks:
-        merger.add(chunk)
-        merger.result()
+        aggregator.add(chunk)
+        aggregator.result()
 
 
 async def replayed(chunks):
@@ -124,8 +140,21 @@ def finish(coroutine):
     raise asyncio.InvalidStateError
 
 
-def traced(items):
-    return tapped(Recording(Request("openai", "chat", {}, streamed=True), ()), items)
+def traced(items, **controls):
+    request, sinks = Request("openai", "chat", {}, streamed=True), [unstream.MemorySink()]
+    return tapped(Recording(request, sinks, make_options(sinks, **controls)), items)
+
+
+def command(capture):
+    """The function that runs `unstream FILE` on this capture, in this process."""
+    path = Path(tempfile.mkdtemp(dir=FOLDER.name), "capture")
+    path.write_text(capture)
+
+    def run():
+        with redirect_stdout(io.TextIOWrapper(io.BytesIO())), redirect_stderr(io.StringIO()):
+            assert main([str(path)]) == 0
+
+    return run
 
 
 async def drain(items):
@@ -140,9 +169,15 @@ def interfaces(size):
         "aggregate_sse": lambda: unstream.aggregate_sse(body),
         "aggregate_sse, 100-byte pieces": lambda: unstream.aggregate_sse(wire.pieces(body, 100)),
         "aggregate_sse, JSON Lines": lambda: unstream.aggregate_sse(lines),
+        "command, server-sent events": command(body.decode()),
+        "command, log lines": command("".join(f"09:15:01 DEBUG {json.dumps(chunk)}\n" for chunk in chunks)),
+        "command, printed objects": command("\n".join(map(repr, typed))),
         "aggregate_async": lambda: finish(unstream.aggregate_async(replayed(typed))),
         "result() after every chunk": lambda: snapshot_each(typed),
         "stream hook, sync": lambda: list(traced(iter(typed))),
+        "stream hook, with a mask": lambda: list(traced(iter(typed), mask=str.upper)),
+        "stream hook, with keep_chunks": lambda: list(traced(iter(typed), keep_chunks=True)),
+        "repair": lambda: list(unstream.repair(typed)),
         "stream hook, async": lambda: finish(drain(traced(replayed(typed)))),
     }
 

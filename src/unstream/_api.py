@@ -42,7 +42,7 @@ def track_anthropic(client: T, sink: Sinks = None, **controls: Unpack[Controls])
 
 
 def track_mistral(client: T, sink: Sinks = None, **controls: Unpack[Controls]) -> T:
-    """Trace a `Mistral` client's `chat`, `agents`, `fim` and `responses`. Returns `client`."""
+    """Trace the model calls of a `Mistral` client, or of its twin for Azure or Google Cloud. Returns `client`."""
     return track(_vendors.MISTRAL, client, make_options(sink, **controls))
 
 

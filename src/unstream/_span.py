@@ -83,7 +83,7 @@ class Sink(Protocol):
 
     - `destination`, any value that says where it writes. Of two sinks with equal destinations, only the one that
       was given later gets a call. It is read for each call. Without it, a sink is its own destination.
-    - `traces_embeddings`, which is true if it also wants openai's embedding calls.
+    - `traces_embeddings`, which is true if it also wants embedding calls.
 
     A sink never gets the model calls that it makes itself, inside `start` or `end`.
     """

@@ -9,6 +9,8 @@ import unstream
 
 from ..repair.frameworks import FRAMEWORKS, RIGHT_CALLS, outcomes
 
+pytestmark = pytest.mark.frameworks
+
 
 @pytest.mark.parametrize(("distribution", "driver"), FRAMEWORKS.values(), ids=[name for name, _ in FRAMEWORKS.values()])
 def test_every_case_gives_the_right_calls(server, distribution, driver):

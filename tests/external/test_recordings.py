@@ -13,7 +13,7 @@ import pytest
 import unstream
 
 from ..merging.test_vendor_types import CLASSES as TYPES
-from ..repair.test_chat import function_calls, play
+from ..repair.test_patch_chat import function_calls, play
 from ..support import sdks, wire
 
 pytestmark = [pytest.mark.recorded, pytest.mark.filterwarnings("ignore::DeprecationWarning")]

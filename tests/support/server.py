@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import json
+import re
 import sys
 import threading
 import time
@@ -98,7 +99,7 @@ class Handler(BaseHTTPRequestHandler):
             script.failures -= 1
             self.send_head(503, {"retry-after-ms": "1", "content-length": "0"})
             return
-        streamed = b'"stream":true' in raw.replace(b" ", b"") or "stream=true" in path
+        streamed = b'"stream":true' in raw.replace(b" ", b"") or re.search("stream=true|-stream$|:streamGenerate", path)
         if script.events and script.status == 200 and (streamed or script.whole is None):
             self.stream(script, script.events(json.loads(raw)) if callable(script.events) else script.events)
             return

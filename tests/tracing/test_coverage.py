@@ -10,7 +10,7 @@ import pytest
 import unstream
 
 from ..support import sdks, wire
-from ..support.sdks import KEY, LITELLM, MESSAGES, MISTRAL, RESPONSES
+from ..support.sdks import GROQ, KEY, LITELLM, MESSAGES, MISTRAL, RESPONSES
 
 COMPACTION = RESPONSES.text | {"object": "response.compaction"}
 EMBEDDINGS = {
@@ -76,7 +76,7 @@ def test_litellms_batch_is_one_span_for_each_completion(server, sink, instrument
     assert [(span.provider, span.status) for span in sink.spans] == [("litellm", "ok")] * 2
 
 
-@sdks.each(LITELLM, MISTRAL)
+@sdks.each(LITELLM, MISTRAL, GROQ)
 @pytest.mark.parametrize("asynchronous", [False, True])
 @pytest.mark.parametrize("wanted", [True, False])
 def test_embeddings(server, sink, traced, sdk, asynchronous, wanted):
@@ -85,6 +85,8 @@ def test_embeddings(server, sink, traced, sdk, asynchronous, wanted):
     if sdk is MISTRAL:
         resource = traced(unstream.track_mistral, sdk.client(url)).embeddings
         finish((resource.create_async if asynchronous else resource.create)(model="e", inputs=["q"]))
+    elif sdk is GROQ:
+        finish(traced(unstream.track_groq, sdk.client(url, asynchronous)).embeddings.create(model="e", input=["q"]))
     else:
         function = getattr(import_module("litellm"), "aembedding" if asynchronous else "embedding")
         finish(traced(unstream.track_litellm, function)("openai/e", ["q"], api_base=url, api_key=KEY))

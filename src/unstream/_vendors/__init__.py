@@ -10,7 +10,7 @@ from .openai import OpenAI
 from .stainless import CHAT_ROUTES, Stainless
 
 OPENAI = OpenAI()
-GROQ = Stainless("groq", "groq", CHAT_ROUTES)
+GROQ = Stainless("groq", "groq", CHAT_ROUTES | {"POST (.*/)?embeddings": "embeddings"})
 CEREBRAS = Stainless("cerebras", "cerebras.cloud.sdk", CHAT_ROUTES)
 ANTHROPIC = Stainless("anthropic", "anthropic", {"POST (.*/)?v1/messages": "anthropic"})
 MISTRAL = Mistral()

@@ -30,7 +30,7 @@ from .._tracing.stand_in import StandIn
 from .._tracing.tracer import is_mock, start_recording
 from .base import UNTRACED, Hook
 from .openai_lanes import Lanes, Response
-from .stainless import _platform_of
+from .stainless import platform_of_client
 
 MODULES = ("openai.resources.responses.responses", "openai.resources.beta.responses.responses")
 
@@ -148,7 +148,7 @@ class _SocketBase(StandIn):
     def __init__(self, socket: Any, connection: _Connection, client: Any) -> None:
         self._original = socket
         self._connection = connection
-        base_url, platform = str(client.websocket_base_url or client.base_url), _platform_of(client.__class__)
+        base_url, platform = str(client.websocket_base_url or client.base_url), platform_of_client(client.__class__)
         secrets = Secrets()
         secrets.add_settings(vars(client))
         for url in (base_url, socket.request.path):

@@ -98,7 +98,7 @@ class _RequestAdapter(Adapter):
             _body_of(options),
             streamed,
             base_url=_public_address(client.base_url),
-            platform=_platform_of(client.__class__),
+            platform=platform_of_client(client.__class__),
             backend_arguments=backend_arguments,
             sdk_tracer_provider=_sdk_tracer_provider(client, options),
             secrets=_secrets_of(client, options),
@@ -239,7 +239,7 @@ def _public_address(base_url: Any) -> str:
 
 
 @lru_cache(maxsize=64)
-def _platform_of(client_class: type) -> str | None:
+def platform_of_client(client_class: type) -> str | None:
     names = [kind.__name__ for kind in client_class.__mro__ if kind.__module__.startswith(("openai.", "anthropic."))]
     return next((platform for word, platform in _PLATFORMS.items() if any(word in name for name in names)), None)
 
