@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from ._sinks.memory import MemorySink
     from ._span import Sink, Span
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Aggregator",

@@ -9,6 +9,7 @@ from ..support.process import ROOT
 pytestmark = pytest.mark.notebooks
 
 SHOWS = {
+    "flagged_span": ["not valid JSON", "req_42", "Timeline", "choices[0].tool_calls[1]"],
     "repair_langchain": ["before: hire_bike {}", "after: hire_bike {'hours': 3}", "placeholder"],
     "quick_start": ["get_weather", "cancelled"],
     "opik": ["reasoning: None", "choice 1 | reasoning: The time is quicker."],
