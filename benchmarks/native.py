@@ -14,8 +14,8 @@ from opik.integrations.ollama.chat_chunks_aggregator import aggregate as aggrega
 
 import unstream
 from tests.support import native, wire
+from unstream._aggregator import build_name
 
-from .builds import build_name
 from .timing import fastest, table
 
 PIECE = "word"

@@ -61,7 +61,7 @@ def _see(feed: Feed, chunk: Any) -> Any:
     return chunk
 
 
-def read_through(feed: Feed, items: Iterator[Any], see: Callable[[Any], Any] | None) -> Iterator[Any]:
+def feed_each(feed: Feed, items: Iterator[Any], see: Callable[[Any], Any] | None) -> Iterator[Any]:
     """Pass on each item once the feed, or else `see`, has seen it. No variable holds one, so none is kept alive."""
     try:
         while True:

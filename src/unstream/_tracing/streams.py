@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator, Iterator
 from typing import Any
 
-from .feed import read_through
+from .feed import feed_each
 from .filters import AsyncFiltered, Guarded, filtered
 from .recording import Recording
 from .stand_in import StandIn
@@ -15,7 +15,7 @@ from .taps import AsyncTap
 def tapped(recording: Recording, chunks: Any) -> Any:
     """An iterator of the same kind as `chunks`, sync or async, that records what is read through it."""
     is_async = hasattr(chunks, "__anext__")
-    chunks = AsyncTap(recording, chunks, recording.see) if is_async else read_through(recording, iter(chunks), None)
+    chunks = AsyncTap(recording, chunks, recording.see) if is_async else feed_each(recording, iter(chunks), None)
     for chunk_filter in (recording.repair, recording.chunk_filter):
         if chunk_filter is not None:
             chunks = (AsyncFiltered if is_async else filtered)(chunks, Guarded(chunk_filter, recording))
