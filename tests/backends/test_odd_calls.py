@@ -137,3 +137,18 @@ def test_whatever_is_cleaned_is_strict_json(value):
 
 def test_ordinary_data_is_not_copied():
     assert sendable(wire.RICH) is wire.RICH
+
+
+@backends.each(backends.Opik, backends.Langfuse)
+@pytest.mark.parametrize("key", ["parent", "credentials"])
+def test_metadata_that_contains_itself(server, backend, key):
+    metadata = {}
+    metadata[key] = [metadata, metadata]
+    if isinstance(backend, backends.Opik):
+        module, extras = "unstream.opik", {"opik_args": {"span": {"metadata": metadata}}}
+    else:
+        module, extras = "unstream.langfuse", {"metadata": metadata}
+    client = pytest.importorskip(module).track_openai(OPENAI.client(server.play(OPENAI.events(wire.TEXT)).url))
+    list(OPENAI.create(client, **extras))
+    (span,) = backend.spans()
+    assert "mild in Porto" in span.output and "was left out" in span.notes

@@ -12,6 +12,7 @@ from typing import Any
 from .._controls.kept_chunks import CUT_NOTE, KeptChunks
 from .._controls.mask import Masker
 from .._diagnostics import log_fault
+from .._errors import MAX_DEPTH, UnstreamError
 from .._plain import Json, objects
 from .._protocols import PROTOCOLS
 from .._protocols.accumulator import error_in
@@ -30,12 +31,21 @@ def redact_started(span: Span, secrets: Secrets) -> None:
     redact_request(span.input, span.protocol, secrets)
     if span.backend_arguments:
         span.backend_arguments = {
-            backend: {name: _by_name(None, value, secrets) for name, value in arguments.items()}
+            backend: {name: _redacted_argument(name, value, span, secrets) for name, value in arguments.items()}
             for backend, arguments in span.backend_arguments.items()
         }
     if span.metadata:
         span.metadata = _by_name(None, span.metadata, secrets)
     _redact_known_in_request(span, secrets)
+
+
+def _redacted_argument(name: str, value: Any, span: Span, secrets: Secrets) -> Any:
+    """A backend's argument is the application's own data and no copy, so it may even contain itself."""
+    try:
+        return _by_name(None, value, secrets)
+    except UnstreamError as error:
+        span.notes.append(f"the backend's argument {name} was left out: {error}")
+        return None
 
 
 def redact_ended(span: Span, secrets: Secrets, masker: Masker | None) -> None:
@@ -123,7 +133,7 @@ def _redact_names(body: Json, conversation: tuple[str, ...], tool_keys: tuple[st
                     item[tool_key] = _by_name(tool_key, item[tool_key], secrets)
 
 
-def _by_name(name: Any, value: Any, secrets: Secrets) -> Any:
+def _by_name(name: Any, value: Any, secrets: Secrets, depth: int = 0) -> Any:
     """A copy of `value`, which is found under `name`, without what its names mark as credentials."""
     if not value or not isinstance(value, _REDACTABLE):
         return value
@@ -140,11 +150,13 @@ def _by_name(name: Any, value: Any, secrets: Secrets) -> Any:
             return value
         secrets.add_url(value)
         return url_without_credentials(value)
+    if depth > MAX_DEPTH:  # Compiled code has no limit on recursion of its own.
+        raise UnstreamError(f"nested more than {MAX_DEPTH} deep")
     if not isinstance(value, dict):
-        return [_by_name(name, item, secrets) for item in value]
+        return [_by_name(name, item, secrets, depth + 1) for item in value]
     if name in _SCHEMA_MAPS and all(map(_is_schema, value.values())):
         return value
-    return {key: _by_name(key, item, secrets) for key, item in value.items()}
+    return {key: _by_name(key, item, secrets, depth + 1) for key, item in value.items()}
 
 
 def _is_schema(value: Any) -> bool:

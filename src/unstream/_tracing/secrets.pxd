@@ -1,1 +1,1 @@
-# The module is compiled as it stands, without declared types.
+cdef bint _holds(values, tuple keys) except -1

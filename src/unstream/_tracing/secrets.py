@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import json
-import marshal
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -13,6 +12,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
+from .._errors import MAX_DEPTH, UnstreamError
 from .credential_names import Meaning, is_credential_in_transit, looks_like_a_key, meaning_of
 
 REDACTED = "[redacted]"
@@ -36,17 +36,19 @@ class Secrets:
         self._values: set[str] = set()
         self._has_environment = False
         #: The keys among the values, as of when there were this many values.
-        self._keys: dict[str, bytes] = {}
+        self._keys: tuple[str, ...] = ()
         self._keys_count = 0
-        self._reported_keys = self._keys
+        self._reported_keys: tuple[str, ...] = ()
 
-    def add(self, value: Any) -> None:
+    def add(self, value: Any, depth: int = 0) -> None:
         """Add a credential, or every string in a structure that is one."""
         if isinstance(value, str):
             self._values.add(value)
         elif isinstance(value, (dict, list, tuple)):
+            if depth > MAX_DEPTH:
+                raise UnstreamError(f"nested more than {MAX_DEPTH} deep")
             for item in value.values() if isinstance(value, dict) else value:
-                self.add(item)
+                self.add(item, depth + 1)
 
     def add_settings(self, settings: Mapping[str, Any]) -> None:
         """Add what has a credential's name among a client's attributes or a function's arguments."""
@@ -90,15 +92,9 @@ class Secrets:
     def redact_data(self, value: Any) -> Any:
         """Plain data without the credentials that look like keys. It is `value` itself if that holds none."""
         keys = self._current_keys()
-        if not keys:
-            return value
-        try:
-            dump = marshal.dumps(value, 2)  # Searching one dump is many times faster than visiting each string.
-        except ValueError:
-            return _replaced(value, keys)
-        return _replaced(value, keys) if any([encoded in dump for encoded in keys.values()]) else value
+        return _replaced(value, keys) if keys and _holds((value,), keys) else value
 
-    def _current_keys(self) -> dict[str, bytes]:
+    def _current_keys(self) -> tuple[str, ...]:
         if self._keys_count != len(self._values):
             self._keys, self._keys_count = _keys(frozenset(self._values)), len(self._values)
         return self._keys
@@ -155,13 +151,25 @@ def _parts(value: str) -> list[str]:
 
 
 @lru_cache(maxsize=16)
-def _keys(values: frozenset[str]) -> dict[str, bytes]:
-    """The spellings that cannot be ordinary text, each with its encoding."""
-    return {
-        spelling: spelling.encode(errors="surrogatepass")
-        for spelling in _spellings(values)
-        if looks_like_a_key(re.sub(r"[^\w\s-]", "0", spelling))
-    }
+def _keys(values: frozenset[str]) -> tuple[str, ...]:
+    """The spellings that cannot be ordinary text."""
+    return tuple(spelling for spelling in _spellings(values) if looks_like_a_key(re.sub(r"[^\w\s-]", "0", spelling)))
+
+
+def _holds(values: Any, keys: tuple[str, ...]) -> bool:
+    """Whether one of the keys is anywhere in these values. Nearly always none is, and then nothing need be copied."""
+    for value in values:
+        if isinstance(value, str):
+            if len(value) >= _MIN_LENGTH:
+                for key in keys:
+                    if key in value:
+                        return True
+        elif type(value) is dict:
+            if _holds(value, keys) or _holds(value.values(), keys):
+                return True
+        elif (type(value) is list or type(value) is tuple) and _holds(value, keys):
+            return True
+    return False
 
 
 def _replaced(value: Any, spellings: Iterable[str]) -> Any:
