@@ -17,6 +17,12 @@ OLDEST = (
     *("google-genai==1.60.0", "ollama==0.4.7", "boto3==1.34.116", "aiobotocore==2.13.1"),
 )
 EXTRAS = "groq,cerebras,anthropic,mistral,litellm,gemini,bedrock,ollama,opik,langfuse,otel"
+#: These are not a dependency group, because they need openai 3.x, and uv resolves all groups together.
+FRAMEWORKS = (
+    *("openai>=3", "litellm>=1.115", "langchain", "langchain-openai", "langgraph", "llama-index-llms-openai-like"),
+    *("openai-agents", "pydantic-ai-slim[openai]", "smolagents", "strands-agents[openai]>=1"),
+    *("openinference-instrumentation-langchain", "openinference-instrumentation-openai-agents"),
+)
 SHARED = os.environ.get("UNSTREAM_SHARED")
 
 
@@ -92,7 +98,7 @@ def uncompiled(session):
 @nox.session
 def frameworks(session):
     """Tokens are counted once under agent frameworks, and each of eight frameworks gets the right tool calls."""
-    session.install("-e", ".[opik,langfuse,otel]", "--group", "test", "--group", "frameworks")
+    session.install("-e", ".[opik,langfuse,otel]", "--group", "test", *FRAMEWORKS)
     pytest(session, "frameworks")
     check(session, "frameworks.py", f"{SHARED}/cases", "--recorded", f"{SHARED}/streams/chat")
 
