@@ -62,6 +62,10 @@ def test_one_span_by_every_route(request, server, sink, instrument, litellm, mod
     to_responses = "openai" in model and hasattr(litellm, "use_chat_completions_url_for_anthropic_messages")
     wire = ANTHROPIC if model == NATIVE else RESPONSES if to_responses else OPENAI
     settings = settings_for(server, model, wire.events(wire.text), wire.text)
+    if entry == "create" and stream and to_responses:
+        untraced = asyncio.run(finish(litellm.anthropic.messages.create(**settings, **REQUEST, stream=True)))
+        if "message_stop" not in repr(untraced):
+            pytest.skip("this release of litellm cannot bridge a sync stream to Responses")
     if "router" in entry:
         owner = litellm.Router([{"model_name": "alias", "litellm_params": settings}])
         name, settings = "aanthropic_messages", {"model": "alias"}
