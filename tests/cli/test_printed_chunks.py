@@ -147,8 +147,9 @@ def test_ollama(run, server):
     ollama = pytest.importorskip("ollama")
     head = {"model": "m-1", "created_at": "2026-03-01T09:15:00Z", "done": False}
     call = {"function": {"name": "f", "arguments": {"city": "Porto"}}}
+    thinking = {"thinking": "Hm"} if "thinking" in ollama.Message.model_fields else {}  # Older releases drop it.
     events = [
-        head | {"message": {"role": "assistant", "content": "It's", "thinking": "Hm"}},
+        head | {"message": {"role": "assistant", "content": "It's"} | thinking},
         head | {"message": {"role": "assistant", "content": " mild", "tool_calls": [call]}},
         head | {"message": {"role": "assistant", "content": ""}, "done": True, "done_reason": "stop", "eval_count": 2},
     ]
@@ -183,6 +184,8 @@ def test_boto3(run, server, events):
     else:
         chunks = list(client.invoke_model_with_response_stream(modelId="m", body="{}")["body"])
     client.close()
+    if "SDK_UNKNOWN_MEMBER" in repr(chunks):
+        pytest.skip("this release of botocore drops reasoning")
     assert_same_results(run, chunks, body, [name for name in PRINTERS if "rich" not in name])  # It wraps long bytes.
     assert run(each(repr)(wire.pieces(body, 50)))[:2] == run(body)[:2]
     assert run(b"HTTP/1.1 200 OK\r\ndate: today\r\n\r\n" + body)[:2] == run(body)[:2]

@@ -78,7 +78,8 @@ def test_the_gemini_sdks_chunks_give_the_wires_response(form):
 
 def test_the_ollama_sdks_chunks_give_the_wires_response():
     ollama = pytest.importorskip("ollama")
-    whole = native.ollama(thinking="Hm.", content="Hello", tool_calls=[{"function": {"name": "f", "arguments": {}}}])
+    thinking = {"thinking": "Hm."} if "thinking" in ollama.Message.model_fields else {}  # Older releases drop it.
+    whole = native.ollama(**thinking, content="Hello", tool_calls=[{"function": {"name": "f", "arguments": {}}}])
     assert unstream.aggregate(ollama.ChatResponse(**chunk) for chunk in native.ollama_chunks(whole)) == whole
 
 
