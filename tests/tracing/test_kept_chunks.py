@@ -1,6 +1,7 @@
 """`keep_chunks=True` leads from a flagged span back to the stream that caused it."""
 
 import json
+from contextlib import suppress
 
 import unstream
 
@@ -24,7 +25,8 @@ def test_only_a_call_that_went_wrong_keeps_its_chunks(server, sink, sdk):
     events = sdk.events(sdk.text)
     for served in (events, events[: len(events) // 2 + 1]):
         client = sdk.track(sdk.client(server.play(served).url), sink, keep_chunks=True)
-        list(sdk.create(client))
+        with suppress(Exception):  # Newer releases of litellm raise where a stream ends early.
+            list(sdk.create(client))
     whole, cut = sink.spans
     assert (whole.status, whole.chunks, cut.status) == ("ok", None, "error")
     assert len(cut.chunks.splitlines()) == cut.chunk_count
