@@ -26,5 +26,7 @@ def test_notebook(path):
 
     notebook = nbformat.read(path, as_version=4)
     nbclient.execute(notebook, cwd=str(path.parent), timeout=300)
-    outputs = json.dumps([cell.get("outputs") for cell in notebook.cells])
+    # A kernel may send one printed line in several pieces.
+    pieces = (output.get("text") or json.dumps(output) for cell in notebook.cells for output in cell.get("outputs", ()))
+    outputs = "".join(pieces)
     assert [text for text in SHOWS[path.stem] if text not in outputs] == []

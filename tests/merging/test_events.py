@@ -204,6 +204,22 @@ def test_shell_output_and_speech_are_kept():
     )
 
 
+@pytest.mark.parametrize("closing_lists_it", [True, False])
+def test_shell_output_has_a_note_only_if_the_closing_response_lacks_it(closing_lists_it):
+    at, output = {"item_id": "s", "command_index": 0}, [{"stdout": "hi", "outcome": {"type": "exit", "exit_code": 0}}]
+    item = {"type": "shell_call_output", "id": "s", "call_id": "c", "output": output}
+    events = [
+        event("output_item.added", item=item | {"output": []}),
+        event("shell_call_output_content.delta", **at, delta={"stdout": "hi"}),
+        event("shell_call_output_content.done", **at, output=output),
+        {"type": "response.audio.transcript.delta", "delta": "spoken"},
+        {"type": "response.completed", "response": wire.response(*[item] * closing_lists_it)},
+    ]
+    aggregator = merged(events)
+    assert aggregator.result()["output"] == [item]
+    assert ["lacked an entry" in note for note in aggregator.notes] == ([] if closing_lists_it else [True])
+
+
 def test_broken_arguments_of_a_completed_response_are_noted():
     whole = wire.response(wire.call_item(wire.CALLS[0]) | {"arguments": '{"city": "Por'})
     assert ["not valid JSON" in note for note in merged(wire.response_events(whole)).notes] == [True]
