@@ -215,10 +215,7 @@ class Anthropic(Protocol):
         return is_whole or (type(event_type) is str and event_type in EVENT_TYPES)
 
     def input_messages(self, request: Json) -> list[Json]:
-        return [
-            {"role": turn.get("role") or "user", "parts": _parts(turn.get("content"))}
-            for turn in reading.turns(request.get("messages"))
-        ]
+        return reading.messages(request.get("messages"), lambda turn: _parts(turn.get("content")))
 
     def system_parts(self, request: Json) -> list[Json]:
         return _parts(request.get("system"))

@@ -191,10 +191,7 @@ class Converse(Protocol):
         return reading.text_or_none(request.get("modelId") or request.get("model"))
 
     def input_messages(self, request: Json) -> list[Json]:
-        return [
-            {"role": turn.get("role") or "user", "parts": _parts(turn.get("content"))}
-            for turn in reading.turns(request.get("messages"))
-        ]
+        return reading.messages(request.get("messages"), lambda turn: _parts(turn.get("content")))
 
     def system_parts(self, request: Json) -> list[Json]:
         return _parts(request.get("system"))

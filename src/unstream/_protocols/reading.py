@@ -84,6 +84,11 @@ def turns(conversation: Any) -> list[Json]:
     return [entry if type(entry) is dict else {"role": "user", "content": entry} for entry in entries]
 
 
+def messages(conversation: Any, parts_of: Callable[[Json], list[Json]]) -> list[Json]:
+    """A message for each turn, with the parts that `parts_of` finds in it. A turn without a role is the user's."""
+    return [{"role": turn.get("role") or "user", "parts": parts_of(turn)} for turn in turns(conversation)]
+
+
 def content_parts(content: Any, readers: Mapping[str, BlockReader], other: BlockReader | None = None) -> list[Json]:
     """The parts of a string, or of a list of blocks. `readers` go by a block's `type`, and `other` reads the rest."""
     if type(content) is str:

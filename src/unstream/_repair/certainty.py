@@ -6,7 +6,7 @@ import re
 
 from .._merge.arguments import Arguments
 from .._merge.tool_calls import ToolCall
-from .._plain import Json, encodable
+from .._plain import HALF_CHARACTER, Json
 
 _AFTER_CLOSING_BRACE = re.compile(r"(?<=\})")
 
@@ -44,7 +44,7 @@ class Certainty:
             self._find_first_object(piece)
         else:
             self._start.append(piece)
-        if not piece.isascii() and encodable(piece) != piece:
+        if not piece.isascii() and HALF_CHARACTER.search(piece):
             self.is_in_doubt = True
         if self._may_be_cumulative and not is_first:
             self._may_be_cumulative = self._call.arguments.is_cumulative()
@@ -55,7 +55,7 @@ class Certainty:
         """Take a piece from the middle of the first object, which is certain. Returns `False` for any other."""
         if self._may_be_cumulative or self.is_in_doubt or self.first_object is not None or "}" in piece:
             return False
-        if not piece.isascii() and encodable(piece) != piece:
+        if not piece.isascii() and HALF_CHARACTER.search(piece):
             return False
         self._start.append(piece)
         self.certain_length = self.length = self.length + len(piece)

@@ -8,14 +8,13 @@ from __future__ import annotations
 
 import json
 import math
-import re
 import sys
 from typing import Any
 
+from .._plain import HALF_CHARACTER
+
 #: JavaScript, in which the backends show a span, reads no larger integer exactly.
 MAX_INTEGER = 2**53 - 1
-
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def sendable(value: Any) -> Any:
@@ -25,7 +24,7 @@ def sendable(value: Any) -> Any:
 
 def sendable_text(text: str) -> str:
     """`text` with the replacement character for each half of a character."""
-    return text if text.isascii() or _is_utf8(text) else _HALF_CHARACTER.sub("\ufffd", text)
+    return text if text.isascii() or _is_utf8(text) else HALF_CHARACTER.sub("\ufffd", text)
 
 
 def json_text(value: Any) -> str:

@@ -38,9 +38,7 @@ class Chat(Protocol):
 
     def input_messages(self, request: Json) -> list[Json]:
         conversation = request.get("messages") or request.get("prompt")
-        return [
-            {"role": turn.get("role") or "user", "parts": message_parts(turn)} for turn in reading.turns(conversation)
-        ]
+        return reading.messages(conversation, message_parts)
 
     def tools(self, request: Json) -> list[Json]:
         legacy = [{"type": "function", "function": function} for function in objects(request.get("functions"))]
