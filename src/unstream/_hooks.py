@@ -25,7 +25,8 @@ Sinks = Sink | Iterable[Sink] | None
 
 #: The attribute in which a tracked client has its `_Tracking`, and the label of the wrappers that trace it.
 _TRACKING = "_unstream"
-_lock = threading.RLock()
+#: Tracking a client can import parts of its SDK, and imports call `_Process`. So the two must not share a lock.
+_tracking_lock = threading.RLock()
 
 
 def make_options(
@@ -58,7 +59,7 @@ def track(vendor: Vendor, client: T, options: Options) -> T:
         other = next((each.name for each in VENDORS if each.owns(client)), None)
         hint = f"; use track_{other}" if other else ""
         raise TypeError(f"track_{vendor.name} needs a client of {vendor.package}, got {type(client).__name__}{hint}")
-    with _lock:
+    with _tracking_lock:
         (vars(client).get(_TRACKING) or _Tracking(vendor, Options({}))).apply(client, options)
     return client
 
@@ -168,22 +169,25 @@ class _Process:
         self._patches = Patches()
         self._imported: dict[str, tuple[Vendor, Any]] = {}
         self._listening = False
+        #: A thread that is importing an SDK waits for this lock, so whoever holds it must import nothing.
+        self._lock = threading.RLock()
 
     def start(self, options: Options) -> None:
-        with _lock:
+        with self._lock:
             started, self.options = self.options is not None, options
             if started:
                 return
             self._patches = Patches()
-            for vendor, module in list(self._imported.values()):
-                self._hook_module(vendor, module)
+            imported = list(self._imported.values())
             listening, self._listening = self._listening, True
+        for vendor, module in imported:
+            self._hook_module(vendor, module)
         for vendor in () if listening else VENDORS:
             for name in vendor.modules():
                 wrapt.register_post_import_hook(partial(self._on_import, vendor), name)
 
     def stop(self) -> None:
-        with _lock:
+        with self._lock:
             self.options = None
             self._patches.undo()
 
@@ -191,9 +195,9 @@ class _Process:
         return self.options or Options({})
 
     def _on_import(self, vendor: Vendor, module: Any) -> None:
-        with _lock:
+        with self._lock:
             self._imported[module.__name__] = (vendor, module)
-            self._hook_module(vendor, module)
+        self._hook_module(vendor, module)
 
     def _hook_module(self, vendor: Vendor, module: Any) -> None:
         try:
@@ -202,7 +206,7 @@ class _Process:
             log_fault(f"instrumenting {module.__name__}")
 
     def _hook(self, vendor: Vendor, owner: Any, name: str, adapter: Adapter) -> None:
-        with _lock:
+        with self._lock:
             if self.options and (method := _method(vendor, owner, name)) and not has_wrapper(method, self._patches):
                 self._patches.wrap(
                     owner, name, _wrapper(method, Tracer(adapter, self._options_in_force, on_class=True))

@@ -106,3 +106,23 @@ def test_an_sdk_is_hooked_when_the_application_imports_it(server):
         list(OPENAI.create(OPENAI.client(sys.argv[1])))
     """
     assert "m-1 | ok" in run_python(program, server.play(OPENAI.events(wire.TEXT)).url).stderr
+
+
+@sdks.needs("mistralai")
+def test_tracking_a_client_while_another_thread_imports_part_of_its_sdk(server):
+    """mistralai imports a resource at its first use, and both threads need that import to finish."""
+    program = """
+        import faulthandler, sys, threading, time, unstream, wrapt
+        from tests.support.sdks import MISTRAL
+        first, second = (MISTRAL.client(sys.argv[1]) for _ in range(2))
+        importing, sink = threading.Event(), unstream.MemorySink()
+        for name in ("mistralai.chat", "mistralai.client.chat"):
+            wrapt.register_post_import_hook(lambda _: (importing.set(), time.sleep(0.3)), name)
+        unstream.instrument(sink)
+        faulthandler.dump_traceback_later(30, exit=True)
+        threading.Thread(target=lambda: first.chat).start()
+        importing.wait()
+        list(MISTRAL.create(unstream.track_mistral(second, sink)))
+        print([span.status for span in sink.spans])
+    """
+    assert run_python(program, server.play(sdks.MISTRAL.events(wire.TEXT)).url).stdout == "['ok']\n"
