@@ -1,3 +1,4 @@
+import asyncio
 import logging
 
 import pytest
@@ -14,6 +15,29 @@ settings.register_profile(
     "seeded", derandomize=True, max_examples=100, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def loops_always_close():
+    """`asyncio.run` cancels its leftover tasks once, and waits for ever for one that goes on. Here it keeps cancelling.
+
+    Before Python 3.12, `wait_for` can swallow a cancellation. litellm's logging task then outlives it, traced or not.
+    """
+    cancel_once = asyncio.runners._cancel_all_tasks
+
+    def keep_cancelling(loop):
+        def again():
+            for task in asyncio.all_tasks(loop):
+                task.cancel()
+            timers.append(loop.call_later(1, again))
+
+        timers = [loop.call_later(1, again)]
+        cancel_once(loop)
+        timers[-1].cancel()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(asyncio.runners, "_cancel_all_tasks", keep_cancelling)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -218,7 +218,7 @@ async def task_cancelled(app):
 @ending("cancelled", None, only="async")
 async def cancelled_before_the_headers(app):
     opening = asyncio.ensure_future(app.open(status=204, whole=HOLD))
-    while not (hasattr(app, "script") and app.script.requests):
+    while not (opening.done() or (hasattr(app, "script") and app.script.requests)):
         await asyncio.sleep(0.01)
     opening.cancel()
     with app.raising(asyncio.CancelledError):
