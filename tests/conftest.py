@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import unstream
+from unstream._aggregator import build_name
 from unstream._tracing import open_calls
 from unstream._tracing.recording import Recording
 
@@ -73,6 +74,9 @@ def faults():
 @pytest.fixture(autouse=True)
 def one_end_for_each_start():
     """The sinks of every call that is no longer open must have had one `start` and then one `end`."""
+    if build_name() == "compiled":  # The methods of a compiled class cannot be replaced.
+        yield
+        return
     deliver, histories = Recording._deliver, []
 
     def noting(recording, method):

@@ -11,12 +11,13 @@ from typing import Any, TypeVar, cast
 import wrapt
 
 from ._diagnostics import log_fault, warn_missing
-from ._patching import Patches, Wrapped, Wrapper, has_wrapper, override
+from ._patching import Patches, Wrapped, has_wrapper, override
 from ._sinks.console import ConsoleSink
 from ._span import Sink
 from ._tracing.adapter import Adapter
+from ._tracing.async_tracer import tracer_for
 from ._tracing.options import Controls, Options, numbered
-from ._tracing.tracer import Tracer, is_mock
+from ._tracing.tracer import is_mock
 from ._vendors import VENDORS
 from ._vendors.base import UNTRACED, Vendor
 
@@ -68,13 +69,9 @@ def _traced_twin(vendor: Vendor, function: Any, adapter: Adapter, options: Optio
     if (earlier := getattr(function, "_self_tracking", None)) is not None:
         options = earlier.options.joined(options)
     tracking = _Tracking(vendor, options)
-    twin: Any = Wrapped(function, _wrapper(function, Tracer(adapter, tracking.options_in_force, on_class=False)))
+    twin: Any = Wrapped(function, tracer_for(function, adapter, tracking.options_in_force, on_class=False).trace)
     twin._self_tracking = tracking
     return twin
-
-
-def _wrapper(method: Any, tracer: Tracer) -> Wrapper:
-    return tracer.trace_async if iscoroutinefunction(method) else tracer.trace
 
 
 def _method(vendor: Vendor, owner: Any, name: str) -> Any:
@@ -116,7 +113,7 @@ class _Tracking:
 
     def _hook(self, owner: Any, name: str, adapter: Adapter) -> None:
         if method := _method(self._vendor, owner, name):
-            override(owner, name, _wrapper(method, Tracer(adapter, self.options_in_force, on_class=False)), _TRACKING)
+            override(owner, name, tracer_for(method, adapter, self.options_in_force, on_class=False).trace, _TRACKING)
 
     def _track_result(self, wrapped: Any, _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return self._track_copy(wrapped(*args, **kwargs))
@@ -208,9 +205,8 @@ class _Process:
     def _hook(self, vendor: Vendor, owner: Any, name: str, adapter: Adapter) -> None:
         with self._lock:
             if self.options and (method := _method(vendor, owner, name)) and not has_wrapper(method, self._patches):
-                self._patches.wrap(
-                    owner, name, _wrapper(method, Tracer(adapter, self._options_in_force, on_class=True))
-                )
+                tracer = tracer_for(method, adapter, self._options_in_force, on_class=True)
+                self._patches.wrap(owner, name, tracer.trace)
 
 
 PROCESS = _Process()

@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 
 import unstream
 from unstream._dropin import accept
-from unstream._tracing import redact
-from unstream._tracing.recording import Recording
+from unstream._tracing import recording, redact
 
 from ..support import sdks, wire
 from ..support.sdks import ANTHROPIC, KEY, LITELLM, OPENAI, RESPONSES
@@ -253,7 +252,7 @@ def test_the_arguments_of_a_drop_in(server, sink):
     assert arguments["password"] == SECRET
 
 
-@pytest.mark.parametrize("step", [(Recording, "_conclude"), (redact, "_redact_error")], ids=["building", "redacting"])
+@pytest.mark.parametrize("step", [(recording, "status_of"), (redact, "_redact_error")], ids=["building", "redacting"])
 def test_a_step_that_fails_lets_no_key_out(server, sink, faults, monkeypatch, step):
     original = getattr(*step)
 

@@ -1,13 +1,12 @@
-"""The parts that an adapter builds on: the tap for a bare generator, and the chunk filter."""
+"""The filter that an adapter can put between a stream and the application."""
 
 import asyncio
-import inspect
 
 import pytest
 
 from unstream._tracing.recording import Recording
 from unstream._tracing.request import Request
-from unstream._tracing.streams import tap_generator
+from unstream._tracing.streams import tapped
 
 from ..support import wire
 
@@ -31,8 +30,8 @@ class OneBehind:
         return self.held
 
 
-def play(sink, asynchronous, chunk_filter=None, error=None, stop=None):
-    """What an application sees of a generator that it reads to the end, or closes or drops after one chunk."""
+def play(sink, asynchronous, chunk_filter, error=None):
+    """What an application sees of a generator that it reads to the end."""
     seen = []
 
     def chunks():
@@ -47,26 +46,17 @@ def play(sink, asynchronous, chunk_filter=None, error=None, stop=None):
     async def main():
         recording = Recording(Request("test", "chat", {}, streamed=True), [sink])
         recording.chunk_filter = chunk_filter
-        stream = tap_generator(recording, async_chunks() if asynchronous else chunks())
-        assert (inspect.isasyncgen if asynchronous else inspect.isgenerator)(stream)
+        stream = tapped(recording, async_chunks() if asynchronous else chunks())
         try:
-            while not (stop and seen):
+            while True:
                 seen.append(await anext(stream) if asynchronous else next(stream))
         except (StopIteration, StopAsyncIteration):
             pass
         except OSError as raised:
             seen.append(raised)
-        if stop == "close":
-            await stream.aclose() if asynchronous else stream.close()
 
     asyncio.run(main())
     return seen
-
-
-@pytest.mark.parametrize(("stop", "status"), [(None, "ok"), ("close", "cancelled"), ("drop", "abandoned")])
-def test_the_endings_of_a_bare_generator(sink, asynchronous, stop, status):
-    assert play(sink, asynchronous, stop=stop) == (CHUNKS[:1] if stop else CHUNKS)
-    assert [span.status for span in sink.spans] == [status]
 
 
 @pytest.mark.parametrize("error", [None, OSError("cut")])

@@ -19,7 +19,8 @@ from .._plain import Json, dig, objects
 from . import reading
 from .accumulator import Accumulator
 from .base import Protocol
-from .chat import Chat, tool_call_part
+from .chat import Chat
+from .chat.messages import tool_call_part
 from .usage import token_counts
 
 MESSAGE_RULES: Rules = {

@@ -91,7 +91,7 @@ def messages(conversation: Any, parts_of: Callable[[Json], list[Json]]) -> list[
 
 def content_parts(content: Any, readers: Mapping[str, BlockReader], other: BlockReader | None = None) -> list[Json]:
     """The parts of a string, or of a list of blocks. `readers` go by a block's `type`, and `other` reads the rest."""
-    if type(content) is str:
+    if type(content) is str or content is None:
         return [{"type": "text", "content": content}] if content else []
     parts: list[Json] = []
     for block in content if type(content) is list else (content,):

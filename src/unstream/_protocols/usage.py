@@ -97,7 +97,7 @@ def chat_usage(reported: Any) -> Json | None:
         prompt, completion = _with_their_parts(
             prompt, completion, reported_total, (reads or 0) + (writes or 0), reasoning
         )
-        if reported_total and all(value is None for value in usage.values()):
+        if reported_total and all([value is None for value in usage.values()]):
             # Gemini's chat endpoint sends no details, and counts its thoughts, which are output, in the total alone.
             completion = max(completion, reported_total - prompt)
         reported_total = max(reported_total or 0, prompt + completion)

@@ -1,2 +1,7 @@
-cdef bint _is_utf8(str text) except -1
-cdef bint _is_sendable(values) except -1
+cimport cython
+
+cpdef sendable(value)
+cpdef sendable_text(text)
+cdef bint _is_utf8(text) except -1
+@cython.locals(fields=dict, entries=list)
+cdef bint _is_sendable(value) except -1

@@ -11,7 +11,7 @@ import math
 import sys
 from typing import Any
 
-from .._plain import HALF_CHARACTER
+from .._plain import HALF_CHARACTER, Json
 
 #: JavaScript, in which the backends show a span, reads no larger integer exactly.
 MAX_INTEGER = 2**53 - 1
@@ -19,12 +19,12 @@ MAX_INTEGER = 2**53 - 1
 
 def sendable(value: Any) -> Any:
     """`value` itself or, if it holds something odd, a copy in which that is text. Other objects are left alone."""
-    return value if _is_sendable((value,)) else _repaired(value)
+    return value if _is_sendable(value) else _repaired(value)
 
 
 def sendable_text(text: str) -> str:
     """`text` with the replacement character for each half of a character."""
-    return text if text.isascii() or _is_utf8(text) else HALF_CHARACTER.sub("\ufffd", text)
+    return text if _is_utf8(text) else HALF_CHARACTER.sub("\ufffd", text)
 
 
 def json_text(value: Any) -> str:
@@ -39,6 +39,8 @@ def json_text(value: Any) -> str:
 
 
 def _is_utf8(text: str) -> bool:
+    if text.isascii():
+        return True
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -46,27 +48,24 @@ def _is_utf8(text: str) -> bool:
     return True
 
 
-def _is_sendable(values: Any) -> bool:
-    for value in values:
-        kind = type(value)
-        if kind is str:
-            if not (value.isascii() or _is_utf8(value)):
+def _is_sendable(value: Any) -> bool:
+    if type(value) is str:
+        return _is_utf8(value)
+    if type(value) is dict:
+        fields: Json = value
+        for key, field in fields.items():
+            if type(key) is not str or not _is_utf8(key) or not _is_sendable(field):
                 return False
-        elif kind is dict:
-            for key in value:
-                if type(key) is not str or not (key.isascii() or _is_utf8(key)):
-                    return False
-            if not _is_sendable(value.values()):
+        return True
+    if type(value) is list:
+        entries: list[Any] = value
+        for entry in entries:
+            if not _is_sendable(entry):
                 return False
-        elif kind is list:
-            if not _is_sendable(value):
-                return False
-        elif kind is int or kind is float:
-            if not -MAX_INTEGER <= value <= MAX_INTEGER:  # A NaN fails every comparison.
-                return False
-        elif value is not None and kind is not bool:
-            return False
-    return True
+        return True
+    if type(value) is int or type(value) is float:
+        return -MAX_INTEGER <= value <= MAX_INTEGER  # A NaN fails every comparison.
+    return value is None or type(value) is bool
 
 
 def _repaired(value: Any) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from .options import Options
@@ -11,16 +10,18 @@ from .recording import Recording
 from .request import Request
 
 
-@dataclass(slots=True)
 class Invocation:
     """One use of a hooked method. The SDK gets `args` and `kwargs` as the adapter leaves them."""
 
-    #: The object whose method it is, or `None` for a function.
-    target: Any
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-    #: Gives the options that are in force now.
-    options: Callable[[], Options]
+    def __init__(
+        self, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any], options: Callable[[], Options]
+    ) -> None:
+        #: The object whose method it is, or `None` for a function.
+        self.target = target
+        self.args = args
+        self.kwargs = kwargs
+        #: Gives the options that are in force now.
+        self.options = options
 
 
 class Adapter:

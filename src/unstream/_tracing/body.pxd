@@ -1,1 +1,10 @@
-# The module is compiled as it stands, without declared types.
+cimport cython
+
+from .recording cimport Recording
+
+@cython.final
+cdef class SkippedBytes:
+    cdef Recording _recording
+    cdef list _pieces
+    cdef Py_ssize_t _size
+    cdef object _chunk_time

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import weakref
 from _thread import get_ident
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from .body import BodyTap, SkippedBytes
 from .recording import Recording
-from .stand_in import StandIn
+from .shadows import Shadows
 from .streams import tap_in_place
-from .taps import AsyncTap, tap
+from .taps import AsyncPeek, AsyncTap, peek, tap
 
 #: The headers in which providers name a request, in order of preference.
 _REQUEST_ID_HEADERS = ("x-request-id", "request-id", "x-amzn-requestid", "apim-request-id", "mistral-correlation-id")
@@ -44,7 +44,7 @@ class ResponseTap:
         self._body: BodyTap | SkippedBytes | None = None
         #: The async generator that a tap reads from. It is held weakly, because the recording holds this object.
         self._source: weakref.ref[Any] | None = None
-        shadows = _Shadows(self, response)
+        shadows = Shadows(self, response)
         self._shadows = weakref.ref(shadows)
         recording.flush = self._flush
         recording.watch(response)
@@ -62,7 +62,7 @@ class ResponseTap:
     def tap_bytes(self, pieces: Any) -> Any:
         body, asynchronous = self._body, hasattr(pieces, "__anext__")
         if type(body) is SkippedBytes:
-            return (_AsyncPeek if asynchronous else _peek)(pieces, body.see)
+            return (AsyncPeek if asynchronous else peek)(pieces, body.see)
         body = self._body = body or BodyTap(self._recording)
         self._follow(pieces)
         return (AsyncTap if asynchronous else tap)(self._recording, pieces, body.see)
@@ -85,62 +85,3 @@ class ResponseTap:
             shadows.remove()
         if self._body is not None:
             self._body.flush()
-
-
-class _Shadows:
-    """The methods that stand in front of a response's own. Only the response refers to them."""
-
-    _NAMES = ("close", "aclose", "iter_bytes", "aiter_bytes", "__getstate__")
-
-    def __init__(self, response_tap: ResponseTap, response: Any) -> None:
-        self._tap = response_tap
-        self._attributes = attributes = vars(response)
-        self._earlier = {name: attributes[name] for name in self._NAMES if name in attributes}
-        self._close, self._aclose, self._getstate = response.close, response.aclose, response.__getstate__
-        self._iter_bytes, self._aiter_bytes = response.iter_bytes, response.aiter_bytes
-        for name in self._NAMES:
-            attributes[name] = getattr(self, name)
-
-    def remove(self) -> None:
-        for name in self._NAMES:
-            if getattr(self._attributes.get(name), "__self__", None) is self:
-                del self._attributes[name]
-                if name in self._earlier:
-                    self._attributes[name] = self._earlier[name]
-
-    def close(self) -> None:
-        self._tap.closing()
-        self._close()
-
-    async def aclose(self) -> None:
-        self._tap.closing()
-        await self._aclose()
-
-    def iter_bytes(self, *args: Any, **kwargs: Any) -> Any:
-        return self._tap.tap_bytes(self._iter_bytes(*args, **kwargs))
-
-    def aiter_bytes(self, *args: Any, **kwargs: Any) -> Any:
-        return self._tap.tap_bytes(self._aiter_bytes(*args, **kwargs))
-
-    def __getstate__(self) -> dict[str, Any]:
-        """The state of the response, for its copies and pickles, which get none of these methods."""
-        return {name: value for name, value in self._getstate().items() if name not in self._NAMES}
-
-
-def _peek(pieces: Iterator[bytes], see: Callable[[bytes], bytes]) -> Iterator[bytes]:
-    """Unlike a tap, this ends nothing: the SDK has yet to decide what the end of the bytes means."""
-    yield from map(see, pieces)
-
-
-class _AsyncPeek(StandIn):
-    """The async twin of `_peek`."""
-
-    def __init__(self, pieces: Any, see: Callable[[bytes], bytes]) -> None:
-        self._original = pieces
-        self._see = see
-
-    def __aiter__(self) -> _AsyncPeek:
-        return self
-
-    async def __anext__(self) -> bytes:
-        return self._see(await self._original.__anext__())

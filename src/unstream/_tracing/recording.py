@@ -35,7 +35,7 @@ class Recording(Feed):
     def __init__(
         self, request: Request, sinks: Sequence[Sink], options: Options | None = None, scope: Scope | None = None
     ) -> None:
-        super().__init__()
+        Feed.__init__(self)
         self.span = _new_span(request)
         self.secrets = request.secrets
         #: These two change what the application gets, in this order. They are set before the stream is tapped.
@@ -145,7 +145,9 @@ class Recording(Feed):
                 self._attempt("reading the body", self.flush)
             span.first_chunk_time, span.last_chunk_time = self.first_chunk_time, self.last_chunk_time
             span.end_time = (span.last_chunk_time or span.start_time) if ending is Ending.DROPPED else time()
-            self._attempt("building the span", self._conclude, ending)
+            self._conclude(ending)
+        except Exception as error:
+            self.fault("building the span", error)
         finally:
             self.ended = True
             self.aggregator = self.flush = self.correct = self._watch = None

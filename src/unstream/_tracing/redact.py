@@ -23,7 +23,6 @@ from .secrets import REDACTED, Secrets, url_without_credentials
 #: The keywords under which a JSON schema lists names of its own choice, and those that mark a schema.
 _SCHEMA_MAPS = frozenset({"properties", "patternProperties", "$defs", "definitions"})
 _SCHEMA_KEYWORDS = frozenset({"type", "$ref", "anyOf", "oneOf", "allOf", "enum", "const", "description", "default"})
-_REDACTABLE = (str, dict, list, tuple)
 
 
 def redact_started(span: Span, secrets: Secrets) -> None:
@@ -124,8 +123,8 @@ def _redact_error(error: Any, secrets: Secrets) -> Any:
 def _redact_names(body: Json, conversation: tuple[str, ...], tool_keys: tuple[str, ...], secrets: Secrets) -> None:
     for key, value in body.items():
         if key not in conversation:
-            if value and isinstance(value, _REDACTABLE):
-                body[key] = _by_name(key, value, secrets)
+            if (redacted := _by_name(key, value, secrets)) is not value:
+                body[key] = redacted
             continue
         for item in objects(value):  # An item of the conversation may load more tools, with their credentials.
             for tool_key in tool_keys:
@@ -135,7 +134,7 @@ def _redact_names(body: Json, conversation: tuple[str, ...], tool_keys: tuple[st
 
 def _by_name(name: Any, value: Any, secrets: Secrets, depth: int = 0) -> Any:
     """A copy of `value`, which is found under `name`, without what its names mark as credentials."""
-    if not value or not isinstance(value, _REDACTABLE):
+    if not isinstance(value, (str, dict, list, tuple)) or not value:
         return value
     meaning = meaning_of(name)
     if meaning is not Meaning.ORDINARY:

@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from .._errors import MAX_DEPTH, UnstreamError
+from .._plain import Json
 from .credential_names import Meaning, is_credential_in_transit, looks_like_a_key, meaning_of
 
 REDACTED = "[redacted]"
@@ -29,8 +30,6 @@ _IN_MESSAGE = re.compile(
 
 class Secrets:
     """Holds only strings, so that it keeps no client alive."""
-
-    __slots__ = ("_has_environment", "_keys", "_keys_count", "_reported_keys", "_values")
 
     def __init__(self) -> None:
         self._values: set[str] = set()
@@ -92,7 +91,7 @@ class Secrets:
     def redact_data(self, value: Any) -> Any:
         """Plain data without the credentials that look like keys. It is `value` itself if that holds none."""
         keys = self._current_keys()
-        return _replaced(value, keys) if keys and _holds((value,), keys) else value
+        return _replaced(value, keys) if keys and _holds(value, keys) else value
 
     def _current_keys(self) -> tuple[str, ...]:
         if self._keys_count != len(self._values):
@@ -156,19 +155,22 @@ def _keys(values: frozenset[str]) -> tuple[str, ...]:
     return tuple(spelling for spelling in _spellings(values) if looks_like_a_key(re.sub(r"[^\w\s-]", "0", spelling)))
 
 
-def _holds(values: Any, keys: tuple[str, ...]) -> bool:
-    """Whether one of the keys is anywhere in these values. Nearly always none is, and then nothing need be copied."""
-    for value in values:
-        if isinstance(value, str):
-            if len(value) >= _MIN_LENGTH:
-                for key in keys:
-                    if key in value:
-                        return True
-        elif type(value) is dict:
-            if _holds(value, keys) or _holds(value.values(), keys):
+def _holds(value: Any, keys: tuple[str, ...]) -> bool:
+    """Whether one of the keys is anywhere in `value`. Nearly always none is, and then nothing need be copied."""
+    if isinstance(value, str):
+        if len(value) >= _MIN_LENGTH:
+            for key in keys:
+                if key in value:
+                    return True
+    elif type(value) is dict:
+        fields: Json = value
+        for name, field in fields.items():
+            if _holds(name, keys) or _holds(field, keys):
                 return True
-        elif (type(value) is list or type(value) is tuple) and _holds(value, keys):
-            return True
+    elif type(value) is list or type(value) is tuple:
+        for entry in value:
+            if _holds(entry, keys):
+                return True
     return False
 
 

@@ -13,18 +13,17 @@ import sys
 import weakref
 from collections.abc import Iterable
 from functools import partial
-from inspect import iscoroutinefunction
 from typing import Any, NamedTuple
 
 from .._patching import Patches, apply_once
 from .._tracing.adapter import Adapter, Invocation
+from .._tracing.async_tracer import tracer_for
 from .._tracing.http import see_response_headers
 from .._tracing.options import Options
 from .._tracing.recording import Recording
 from .._tracing.request import Request
 from .._tracing.secrets import public_url
 from .._tracing.streams import tapped
-from .._tracing.tracer import Tracer
 from .base import Hook, Vendor, text_values
 from .call_arguments import offered_to
 from .gemini_streams import StreamAdapter, current_stream
@@ -76,14 +75,14 @@ def _hook_api_client(api_client: Any, hook: Hook) -> None:
 
 def _hook_tracked_chats(patches: Patches) -> None:
     """A client makes its chats without keeping anything to hook. So their classes are hooked, for its chats alone."""
-    tracer, chats = Tracer(_CHAT_ADAPTER, lambda: Options({}), on_class=True), sys.modules["google.genai.chats"]
+    chats = sys.modules["google.genai.chats"]
 
     def if_tracked(trace: Any, send: Any, chat: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         is_tracked = _TRACKED in getattr(getattr(chat, "_modules", None), "__dict__", ())
         return trace(send, chat, args, kwargs) if is_tracked else send(*args, **kwargs)
 
     for chat_class in (chats.Chat, chats.AsyncChat):
-        trace = tracer.trace_async if iscoroutinefunction(chat_class.send_message_stream) else tracer.trace
+        trace = tracer_for(chat_class.send_message_stream, _CHAT_ADAPTER, lambda: Options({}), on_class=True).trace
         patches.wrap(chat_class, "send_message_stream", partial(if_tracked, trace))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from .._plain import Json, dig, objects
 from .._protocols import PROTOCOLS
-from .._protocols.chat import message_parts
+from .._protocols.chat.messages import message_parts
 from .._protocols.reading import without
 from ._messages import chat_message, conversation, data_url, thinking, with_data_urls
 

@@ -28,10 +28,10 @@ def content(span: Span, protocol: Protocol, outputs: list[Json], max_media_bytes
             message["finish_reason"] = protocol.finish_reasons.get(reason, reason)
     inputs, system = protocol.input_messages(span.input), protocol.system_parts(span.input)
     for message in (*inputs, *outputs, {"parts": system}):
-        for part in message["parts"]:
+        parts = message["parts"]
+        for at, part in enumerate(parts):
             if part.get("type") not in _WORDS:
-                message["parts"][:] = [_exported_part(each, max_media_bytes) for each in message["parts"]]
-                break
+                parts[at] = _exported_part(part, max_media_bytes)
     attributes = {}
     for name, value in (
         ("gen_ai.system_instructions", system),
@@ -52,7 +52,7 @@ def _exported_part(part: Json, max_media_bytes: int | None) -> Any:
         if type(arguments := part.get("arguments")) is str and (parsed := parse_object(arguments)) is not None:
             return part | {"arguments": parsed}
         return part
-    if max_media_bytes is None or kind in _WORDS:
+    if max_media_bytes is None:
         return part
     if kind == "blob" and isinstance(data := part.get("content"), str):
         if size_in_bytes(data) <= max_media_bytes:

@@ -1,3 +1,5 @@
+cimport cython
+from ..._merge.assembly cimport Assembly
 from ..._merge.record cimport Record
 from ..accumulator cimport Accumulator
 from .choice cimport Choices
@@ -11,3 +13,8 @@ cdef class ChatAccumulator(Accumulator):
     cpdef bint add(self, dict event) except -1
     cdef _merge(self, dict chunk, bint has_choices)
     cdef Choices _choices(self)
+    cpdef bint is_complete(self) except -1
+    @cython.locals(result=dict)
+    cpdef result(self, Assembly assembly)
+
+cdef _take_usage(dict result)
