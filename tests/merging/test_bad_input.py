@@ -8,6 +8,7 @@ import unstream
 from unstream import UnstreamError
 
 from ..support import wire
+from ..support.process import run_python
 from ..support.server import DONE, sse
 from ..support.wire import chunk, fragment
 
@@ -132,3 +133,27 @@ def test_a_snapshot_that_is_no_object_leaves_the_result_readable():
 def test_a_body_that_is_not_bytes(body):
     with pytest.raises(UnstreamError, match="expected bytes"):
         unstream.aggregate_sse(body)
+
+
+#: Each makes the merger link many of its objects, one to the next. Compiled code frees such a chain by recursion.
+LONG_CHAINS = {
+    "keys": "[{'choices': [{'delta': {'content': 'a'}}], **dict.fromkeys(map(str, range(100_000)), 1)}]",
+    "calls": "[{'choices': [{'delta': {'tool_calls': [{'index': n} for n in range(10_000)]}}]}]",
+    "classes": "(type('Chunk', (dict,), {})(choices=[{'delta': {'content': 'a'}}]) for _ in range(10_000))",
+}
+
+
+@pytest.mark.parametrize("chunks", LONG_CHAINS.values(), ids=LONG_CHAINS)
+def test_a_wide_stream_does_not_overflow_a_small_stack(chunks):
+    done = run_python(f"""
+        import gc, threading, unstream
+
+        def merge():
+            print(len(unstream.aggregate({chunks})["choices"]))
+            gc.collect()
+
+        unstream.aggregate([{chunk()}])  # Imports need the main thread's stack.
+        threading.stack_size(128 * 1024)  # This is the default on Alpine Linux.
+        threading.Thread(target=merge).start()
+    """)
+    assert done.stdout == "1\n", done.stderr

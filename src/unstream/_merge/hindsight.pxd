@@ -9,4 +9,4 @@ cdef class RepairedToolCalls(ToolCalls):
 @cython.locals(call=ToolCall, whole=ToolCall)
 cpdef dict final_calls(ToolCalls tool_calls, Assembly assembly)
 @cython.locals(call=ToolCall)
-cdef dict _rejoin_strays(list calls, Assembly assembly)
+cdef dict _rejoin_strays(ToolCalls tool_calls, Assembly assembly)

@@ -20,7 +20,7 @@ class RepairedToolCalls(ToolCalls):
 
 def final_calls(tool_calls: ToolCalls, assembly: Assembly) -> dict[ToolCall, Json]:
     """The calls that the result has, in order, each with its entry. `tool_calls` stays as it is."""
-    rejoined = _rejoin_strays(tool_calls.calls, assembly)
+    rejoined = _rejoin_strays(tool_calls, assembly)
     entries, seen = {}, set()
     for call in in_order(list(rejoined)):
         whole = rejoined[call]
@@ -35,17 +35,17 @@ def final_calls(tool_calls: ToolCalls, assembly: Assembly) -> dict[ToolCall, Jso
     return entries
 
 
-def _rejoin_strays(calls: list[ToolCall], assembly: Assembly) -> dict[ToolCall, ToolCall]:
+def _rejoin_strays(tool_calls: ToolCalls, assembly: Assembly) -> dict[ToolCall, ToolCall]:
     """A stray is a call that never got an id or a name. It belongs to the unfinished call before it.
 
     Returns the calls that remain. Each maps to itself, or to a copy of itself that has its strays too.
     """
     rejoined: dict[ToolCall, ToolCall] = {}
     owners: dict[ToolCall | None, ToolCall] = {}
-    for call in calls:
+    for call in tool_calls.calls:
         opened = call.arguments.opened
         if not (call.id or call.has_name()):
-            owner, has_text = owners.get(call.previous), not call.arguments.is_empty()
+            owner, has_text = owners.get(tool_calls.previous[call]), not call.arguments.is_empty()
             if owner is not None and not (has_text and rejoined[owner].arguments.closing_object() is not None):
                 if has_text or call.other_fields is not None:
                     assembly.repair("a call's index drifted; its fragments were rejoined", opened)

@@ -10,7 +10,6 @@ cdef dict _NO_FIELDS
 cdef class ToolCall(Slot):
     cdef public MergeState state
     cdef public object index, id, type, member
-    cdef public ToolCall previous
     cdef public Arguments arguments
     cdef public Record other_fields
     cdef list _name_pieces
@@ -25,10 +24,12 @@ cdef class ToolCall(Slot):
 cdef class ToolCalls(Slot):
     cdef public list calls
     cdef public ToolCall latest
+    cdef public dict previous
     cdef MergeState _state
     cdef dict _rules, _by_index, _by_id
     cpdef add(self, fragment)
     @cython.locals(call=ToolCall, holder=ToolCall, has_other_fields=bint)
     cpdef ToolCall place(self, dict fragment)
     cdef _identify(self, ToolCall call, call_id, index)
+    @cython.locals(previous=ToolCall)
     cdef ToolCall _candidate(self, index, call_id, name, ToolCall holder)

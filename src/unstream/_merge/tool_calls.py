@@ -25,11 +25,9 @@ _NO_FIELDS: Json = {}
 class ToolCall(Slot):
     """One call. As a slot of its own it is the legacy `function_call`, which is just `{name, arguments}`."""
 
-    def __init__(self, state: MergeState, index: int | None = None, previous: ToolCall | None = None) -> None:
+    def __init__(self, state: MergeState, index: int | None = None) -> None:
         self.state = state
         self.index = index
-        #: The call that had the last fragment before this one opened.
-        self.previous = previous
         self.id: Any = None
         self.type: Any = None
         #: The key under which the name and the arguments came: `function`, `custom`, or `None` until they do.
@@ -110,6 +108,8 @@ class ToolCalls(Slot):
         self.calls: list[ToolCall] = []
         #: The call that had the last fragment.
         self.latest: ToolCall | None = None
+        #: For each call, the one that had the last fragment before it opened.
+        self.previous: dict[ToolCall | None, ToolCall | None] = {}
         #: The call that had the last fragment with each index.
         self._by_index: dict[int | None, ToolCall] = {}
         #: The same for each `id`, and for each `(id, index)`.
@@ -156,8 +156,9 @@ class ToolCalls(Slot):
         call = self._candidate(index, call_id, name, holder)
         if call is None or (name and call.has_name() and self._starts_another(call, call_id, name, arguments)):
             self._state.count("tool calls")
-            call = ToolCall(self._state, index, self.latest)
+            call = ToolCall(self._state, index)
             self.calls.append(call)
+            self.previous[call] = self.latest
         self.latest = call
         if call is not holder and index is not None:
             self._by_index[index] = call
@@ -188,9 +189,9 @@ class ToolCalls(Slot):
             self._state.note("a tool-call fragment had no index; placed by its id and name")
             if call_id in self._by_id:
                 return self._by_id[call_id]
-            if not (call_id or name) and self.latest is not None and self.latest.previous is not None:
-                if self.latest.previous.arguments.closing_object() is None:
-                    self._state.note("a fragment fitted two open calls; given to the one touched last")
+            previous = self.previous.get(self.latest)
+            if not (call_id or name) and previous is not None and previous.arguments.closing_object() is None:
+                self._state.note("a fragment fitted two open calls; given to the one touched last")
             return self.latest
         call = self._by_id.get((call_id, index), holder) if call_id else holder
         if call is None and not name and call_id in self._by_id:
