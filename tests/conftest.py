@@ -10,6 +10,7 @@ from unstream._tracing import open_calls
 from unstream._tracing.recording import Recording
 
 from .support import offline  # noqa: F401
+from .support.collector import wait_for_deliveries
 from .support.server import Server
 
 settings.register_profile(
@@ -88,8 +89,7 @@ def one_end_for_each_start():
     Recording._deliver = noting
     yield
     still_open = [id(vars(recording).get("history")) for recording in list(open_calls._open)]
-    for done in list(open_calls._deliveries):
-        open_calls._wait(done, 5)
+    wait_for_deliveries()
     Recording._deliver = deliver
     assert [each for each in histories if each != ["start", "end"] and id(each) not in still_open] == []
 

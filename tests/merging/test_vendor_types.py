@@ -1,6 +1,5 @@
 """Each SDK's own chunks merge to something that its own response class accepts."""
 
-import gc
 import weakref
 from importlib import import_module
 
@@ -9,6 +8,7 @@ import pytest
 import unstream
 
 from ..support import sdks, wire
+from ..support.collector import collect
 from ..support.server import DONE
 from ..support.wire import chunk, fragment
 
@@ -79,7 +79,7 @@ def test_chunks_are_not_kept(server, sdk):
     alive = [weakref.ref(each) for each in chunks]
     while chunks:
         merger.add(chunks.pop(0))
-    gc.collect()
+    collect()
     assert not any(ref() for ref in alive)
     assert merger.result() == sdk.tools
 

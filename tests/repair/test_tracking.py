@@ -1,13 +1,13 @@
 """`repair=True` on `track_*` and `instrument`, through every SDK that speaks chat."""
 
 import asyncio
-import gc
 
 import pytest
 
 import unstream
 
 from ..support import sdks, wire
+from ..support.collector import collect
 from ..support.sdks import ANTHROPIC, CEREBRAS, GROQ, LITELLM, MISTRAL, OPENAI, RESPONSES
 from ..support.server import CUT, DONE, HOLD
 from ..support.wire import CASES, calling, fragment
@@ -104,7 +104,7 @@ def test_a_cancelled_task_ends_the_span(server, sink, sdk):
 @CHAT_SDKS
 def test_a_dropped_stream_ends_the_span(server, sink, sdk):
     next(sdk.create(sdk.track(sdk.client(server.play([*IRREGULAR, DONE]).url), sink, repair=True)))
-    gc.collect()
+    collect()
     assert [span.status for span in sink.spans] == ["abandoned"]
 
 

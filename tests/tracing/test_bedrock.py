@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import gc
 import io
 import json
 from unittest import mock
@@ -14,6 +13,7 @@ from hypothesis import strategies as st
 import unstream
 
 from ..support import native, sdks, wire
+from ..support.collector import collect
 from ..support.native_sdks import CLAUDE_BODY, CONVERSE, CONVERSE_MESSAGES, INVOKE, TEXT, aws_client
 from ..support.server import CUT, HOLD
 from .test_native_clients import SECRET, recorded
@@ -152,7 +152,7 @@ def test_a_body_that_is_not_read_to_its_end(server, sink, ending, status):
             body.read()
         error = caught.value
     del body
-    gc.collect()
+    collect()
     (span,) = sink.spans
     assert (span.status, span.error, span.output) == (status, error, {"output": BODY[:30].decode()})
 

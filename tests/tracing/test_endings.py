@@ -13,6 +13,7 @@ from contextlib import contextmanager
 import pytest
 
 from ..support import sdks
+from ..support.collector import collect
 from ..support.server import CUT, DONE, HOLD
 
 PART = "It is mild i"
@@ -75,7 +76,7 @@ class App:
     async def drop(self):
         self.stream = None
         for _ in range(3):  # an async generator takes a turn of the loop to let go
-            gc.collect()
+            collect()
             await asyncio.sleep(0.005)
 
     @contextmanager
@@ -264,7 +265,7 @@ def test_ending(server, sink, sdk, name, mode):
     assert (span.status_message is None) == (status == "ok")
     assert span.start_time <= (span.first_chunk_time or span.start_time) <= span.end_time
     traced.stream = None
-    gc.collect()
+    collect()
     assert len(sink.spans) == 1
 
 

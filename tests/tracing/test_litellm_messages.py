@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import inspect
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 import unstream
 
 from ..support import sdks
+from ..support.collector import collect
 from ..support.sdks import ANTHROPIC, KEY, MESSAGES, OPENAI, RESPONSES
 from ..support.server import CUT, HOLD, sse
 
@@ -134,7 +134,7 @@ def test_endings(server, sink, litellm, native_streams, ending, status):
                 await finish(stream)
 
     asyncio.run(main())
-    gc.collect()
+    collect()
     partial = ANTHROPIC.text_of(unstream.aggregate(EVENTS[:4]))
     assert [(span.status, ANTHROPIC.text_of(span.output)) for span in sink.spans] == [(status, partial)]
 

@@ -17,6 +17,7 @@ import pytest
 import unstream
 
 from ..support import native_sdks
+from ..support.collector import collect
 from ..support.native_sdks import CONVERSE, GEMINI, INVOKE, LAZY, OLLAMA, TEXT, VERTEX
 from ..support.process import run_python
 from ..support.sdks import KEY
@@ -82,7 +83,7 @@ def test_two_hooks_tell_a_close_from_a_drop(server, sink, sdk, status):
     if status == "cancelled":
         stream.close()
     del stream
-    gc.collect()
+    collect()
     assert [span.status for span in sink.spans] == [status]
 
 
@@ -268,7 +269,7 @@ def test_nothing_is_kept_alive(server, sink, sdk):
     finally:
         gc.enable()
     del client
-    gc.collect()
+    collect()
     assert client_reference() is None
 
 

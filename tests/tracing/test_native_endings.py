@@ -7,6 +7,7 @@ import inspect
 import pytest
 
 from ..support import native_sdks
+from ..support.collector import collect
 from ..support.server import HOLD
 from . import test_endings
 from .test_endings import PART
@@ -80,7 +81,7 @@ def test_ending(server, sink, sdk, name, mode):
     assert (span.status_message is None) == (status == "ok")
     assert span.start_time <= (span.first_chunk_time or span.start_time) <= span.end_time
     traced.stream = None
-    gc.collect()
+    collect()
     assert len(sink.spans) == 1
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-import gc
 import inspect
 import pickle
 import weakref
@@ -16,6 +15,7 @@ import pytest
 import unstream
 
 from ..support import sdks, wire
+from ..support.collector import collect
 from ..support.sdks import LITELLM, MISTRAL, OPENAI, RESPONSES
 from ..support.server import HOLD
 
@@ -128,14 +128,14 @@ def test_an_open_call_does_not_keep_its_owner_alive(server, sink, sdk):
             next(self.stream)
 
     owner = weakref.ref(Owner())
-    gc.collect()
+    collect()
     assert owner() is None
 
 
 @sdks.each(*sdks.GENERATED)
 def test_a_copy_of_a_stream_is_followed_after_the_original_is_gone(server, sink, sdk):
     stream = copy.copy(sdk.create(sdk.track(sdk.client(server.play(sdk.events(sdk.text)).url), sink)))
-    gc.collect()
+    collect()
     list(stream)
     assert [(span.status, span.output) for span in sink.spans] == [("ok", sdk.text)]
 

@@ -10,9 +10,11 @@ import time
 import pytest
 
 import unstream
+from unstream._tracing import open_calls
 from unstream._vendors import stainless
 
 from ..support import sdks, wire
+from ..support.collector import collect
 from ..support.process import run_python
 from ..support.sdks import OPENAI
 from ..support.server import HOLD, sse
@@ -88,7 +90,7 @@ def test_an_abandoned_span_ends_at_its_last_chunk(server, sink):
     next(stream)
     read_at = time.time()
     del stream
-    gc.collect()
+    collect()
     assert sink.spans[0].end_time <= read_at
 
 
@@ -188,10 +190,10 @@ def test_a_raw_response_that_is_dropped(server, sink, sdk, parsed):
     held = sdk.create(client.with_raw_response)
     if parsed:
         held = held.parse()
-        gc.collect()
+        collect()
         assert next(held) and not sink.spans
     del held
-    gc.collect()
+    collect()
     assert [span.status for span in sink.spans] == ["abandoned"]
 
 
@@ -211,6 +213,16 @@ def test_many_dropped_streams_and_a_slow_sink_do_not_stop_the_collector(server):
     collecting.clear()
     assert wait_for(lambda: len(during) == 20)
     assert not all(during)
+
+
+def test_the_collector_keeps_waiting_for_a_quick_sink_while_streams_are_dropped_steadily(monkeypatch):
+    clock, delivered = [0.0], []
+    monkeypatch.setattr(open_calls, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(open_calls, "_burst_seen", float("-inf"))
+    for count in range(1, 40):
+        clock[0] += 0.01  # This is too short a pause to end the burst.
+        open_calls.deliver_from_finalizer(lambda: (time.sleep(0.001), delivered.append(1)))
+        assert len(delivered) == count
 
 
 @sdks.needs("gevent")

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import copy
-import gc
 import json
 import socket
 import threading
@@ -17,6 +16,7 @@ from hypothesis import strategies as st
 import unstream
 
 from ..support import wire
+from ..support.collector import collect
 from ..support.sdks import KEY, RESPONSES
 
 openai = pytest.importorskip("openai")
@@ -210,7 +210,7 @@ def test_a_connection_that_ends_in_mid_response(client_for, sink, ending, status
         connection.close()
     else:
         del client, connection
-        gc.collect()
+        collect()
         assert [reference() for reference in references] == [None, None]
     assert [(span.status, RESPONSES.text_of(span.output)) for span in sink.spans] == [(status, "It i")]
     real_socket.close()
