@@ -11,7 +11,7 @@ from ..support.process import ROOT, run_python
 SOURCE = ROOT / "src" / "unstream"
 #: A module may import from its own package and from earlier layers.
 LAYERS = [
-    {"_errors", "_diagnostics", "_patching"},
+    {"_errors", "_diagnostics", "_patching", "_cpython"},
     {"_plain"},
     {"_merge", "_span"},
     {"_protocols"},

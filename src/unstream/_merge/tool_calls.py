@@ -135,6 +135,8 @@ class ToolCalls(Slot):
                 index = as_index(value)
             elif key == "function":
                 for inner_key, inner in view(value or _NO_FIELDS).items():
+                    if inner is None:
+                        continue
                     if inner_key == "arguments":
                         arguments = inner
                     elif inner_key == "name":

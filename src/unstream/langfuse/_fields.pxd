@@ -1,1 +1,0 @@
-# The module is compiled as it stands, without declared types.

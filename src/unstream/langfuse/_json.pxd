@@ -1,1 +1,0 @@
-cdef bint _needs_langfuse(values) except -1
