@@ -19,7 +19,7 @@ A *slot* is one node of the tree. It takes fragments with `add`, and gives the m
 A *rule* is a function that merges one fragment into one field of a record. A protocol gives each kind of object a
 table of rules (`rules.py`), such as `{"id": first, "content": concat, "*": last}`. `Record.merge` is the one loop that
 applies those tables. It keeps a *route* for each key, so that it need not ask a rule again when the fragment only
-repeats the last one, or when the rule has named the slot that takes all later fragments.
+repeats the last one, when the rule has named the slot that takes all later fragments, or when none of them can matter.
 
 Some events bring a *snapshot*, which is the provider's own view of a whole object. An opening snapshot *seeds* a
 record, and the fragments go on from there. A closing snapshot has the last word, except that it never erases what was
