@@ -1,10 +1,6 @@
 from cpython.object cimport Py_TYPE, PyObject_GenericGetAttr
 
 cdef extern from "Python.h":
-    """
-    /* Cython checks a dict's size at each turn of a loop over it. This form of the check needs no call. */
-    #define PyDict_Size PyDict_GET_SIZE
-    """
     object PyObject_GenericGetDict(object, void *)
 
 cdef inline attribute(value, name):
