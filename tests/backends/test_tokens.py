@@ -124,6 +124,18 @@ LANGFUSE = [
         {"input": 600, "input_cached_tokens": 300, "output": 20, "output_reasoning": 80},
     ),
     (
+        "gemini",
+        "gemini-2.5-flash",
+        {
+            "promptTokenCount": 900,
+            "promptTokensDetails": [{"modality": "TEXT", "tokenCount": 200}, {"modality": "AUDIO", "tokenCount": 700}],
+            "cachedContentTokenCount": 300,
+            "cacheTokensDetails": [{"modality": "TEXT", "tokenCount": 50}, {"modality": "AUDIO", "tokenCount": 250}],
+            "candidatesTokenCount": 20,
+        },
+        {"input": 150, "input_audio_tokens": 450, "input_cached_tokens": 300, "output": 20},
+    ),
+    (
         "converse",
         "us.anthropic.claude-sonnet-4-6",
         {"inputTokens": 100, "cacheReadInputTokens": 300, "cacheWriteInputTokens": 600, "outputTokens": 5},

@@ -352,8 +352,15 @@ class Gemini(Protocol):
             total(0, dig(usage, "candidatesTokenCount"), dig(usage, "thoughtsTokenCount")),
             reported_total=dig(usage, "totalTokenCount"),
             cache_reads=dig(usage, "cachedContentTokenCount"),
+            # Audio costs more than text, unless it is read from the cache.
+            audio_input=_audio_tokens(usage, "promptTokensDetails") - _audio_tokens(usage, "cacheTokensDetails"),
             reasoning=dig(usage, "thoughtsTokenCount"),
         )
+
+
+def _audio_tokens(usage: Any, key: str) -> int:
+    """The audio in one of the lists that break a count down by modality."""
+    return total(*[each.get("tokenCount") for each in objects(dig(usage, key)) if each.get("modality") == "AUDIO"]) or 0
 
 
 def _parts(content: Any) -> list[Json]:

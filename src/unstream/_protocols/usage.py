@@ -69,13 +69,14 @@ def token_counts(
     cache_reads: Any = None,
     cache_writes: Any = None,
     hour_writes: Any = None,
+    audio_input: Any = None,
     reasoning: Any = None,
 ) -> Json | None:
     """The usage for these counts. `prompt` and `completion` already include their details."""
     usage = _counts({"prompt_tokens": prompt, "completion_tokens": completion})
     usage |= _counts({"total_tokens": count(reported_total) or (sum(usage.values()) if len(usage) == 2 else None)})
     cache = {"cached_tokens": cache_reads, "cache_write_tokens": cache_writes}
-    if details := _counts(cache | {"cache_write_1h_tokens": hour_writes or None}):
+    if details := _counts(cache | {"cache_write_1h_tokens": hour_writes or None, "audio_tokens": audio_input or None}):
         usage["prompt_tokens_details"] = details
     if details := _counts({"reasoning_tokens": reasoning}):
         usage["completion_tokens_details"] = details
