@@ -212,3 +212,17 @@ def test_embeddings(server, backend):
     (span,) = backend.spans()
     expected = {"gen_ai.embeddings.dimension.count": 3, "gen_ai.request.encoding_formats": ["float"]}
     assert (span.name, span.input_tokens, wire.mismatches(span.fields, expected)) == ("embeddings e", 2, [])
+
+
+def test_a_call_of_a_tool_that_is_no_function_is_named_by_its_type(server, backend):
+    history = [{"role": "assistant", "tool_calls": [{"id": "call_a", "type": "web_search"}]}]
+    call(server, backend.sink, messages=history)
+    (message,) = json.loads(backend.spans()[0].fields["gen_ai.input.messages"])
+    assert [(part["id"], part["name"]) for part in message["parts"]] == [("call_a", "web_search")]
+
+
+def test_text_that_a_bedrock_guardrail_checks_is_text(backend):
+    messages = [{"role": "user", "content": [{"guardContent": {"text": {"text": "How is Porto?"}}}]}]
+    backends.deliver(backend.sink, "converse", {"modelId": "m", "messages": messages}, None, "bedrock")
+    (message,) = json.loads(backend.spans()[0].fields["gen_ai.input.messages"])
+    assert message["parts"] == [{"type": "text", "content": "How is Porto?"}]

@@ -347,3 +347,30 @@ def test_reasoning_in_legacy_completions():
 
 def test_usage_before_anything_else_closes_nothing():
     assert not merged([usage_chunk(), chunk({"role": "assistant"})]).complete
+
+
+def test_a_named_call_without_an_id_is_not_joined_to_the_unfinished_call_before_it():
+    result = unstream.aggregate(calling(fragment(0, '{"a":', "f", "x"), fragment(1, "{}", "g"), finish="length"))
+    assert calls_of(result) == [("x", "f", '{"a":'), (None, "g", "{}")]
+
+
+def test_a_reasoning_part_whose_id_comes_late_is_one_part():
+    first, second = {"type": "reasoning.text", "text": "a"}, {"type": "reasoning.text", "text": "b", "id": "r1"}
+    message = message_of({"reasoning_details": [first]}, {"reasoning_details": [second]})
+    assert message["reasoning_details"] == [second | {"text": "ab"}]
+
+
+def test_a_usage_report_closes_a_stream_of_whole_messages():
+    whole = chunk() | {"choices": [{"index": 0, "message": {"role": "assistant", "content": "a"}}]}
+    assert not merged([whole]).complete
+    assert merged([whole, chunk(usage=USAGE)]).complete
+
+
+def test_a_later_chunk_without_choices_keeps_its_fields():
+    result = unstream.aggregate([chunk({"content": "a"}, "stop"), {"id": "late", "usage": USAGE}, {"cost": 0.5}])
+    assert (result["usage"], result["cost"]) == (USAGE, 0.5)
+
+
+def test_a_first_choice_with_neither_delta_nor_text_does_not_decide_the_protocol():
+    aggregator = merged([{"id": "c1", "choices": [{"index": 0}]}, chunk({"content": "a"}, "stop")])
+    assert (aggregator.protocol, aggregator.result()["choices"][0]["message"]["content"]) == ("chat", "a")

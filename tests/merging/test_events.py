@@ -266,3 +266,9 @@ def test_a_call_that_is_sent_twice_at_one_index_is_kept_once():
 def test_a_whole_response_comes_out_as_it_is(whole):
     aggregator = merged([whole])
     assert (aggregator.result(), aggregator.complete) == (whole, True)
+
+
+def test_a_call_that_was_never_added_takes_its_name_from_the_end_of_its_arguments():
+    events = [EVENTS[0], event("function_call_arguments.done", item_id="fc_1", name="weather", arguments="{}")]
+    (call,) = unstream.aggregate(events)["output"]
+    assert (call["name"], call["arguments"]) == ("weather", "{}")
