@@ -1,0 +1,1 @@
+cdef bint _needs_langfuse(values) except -1
